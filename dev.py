@@ -3,7 +3,7 @@
 python dev.py demo [ARGUMENTS]           replay an example: no key, no Blender install
 python dev.py run ARGUMENTS              any other opentopos command
 python dev.py addon [ARGUMENTS]          build_addon.py, on a Python that is new enough
-python dev.py test [ARGUMENTS]           the test suite; arguments go to pytest
+python dev.py test [--slow] [ARGUMENTS]  the quick tests, or with --slow all; arguments go to pytest
 python dev.py test-versions [ARGUMENTS]  the tests that use Blender, on the oldest and the newest
 python dev.py lint                       ruff, mypy and the layer rules
 python dev.py pin [--upgrade]            write pins/ again from pyproject.toml
@@ -112,7 +112,8 @@ def pytest(environment: Path, arguments: list[str]) -> int:
 
 def test(arguments: list[str]) -> int:
     wanted = ("--editable", ".[simulate,cluster]", "--group", "test", "--constraints", "pins/python.txt")
-    return pytest(set_up(".venv", "3.11", "test", *wanted), arguments)
+    tier = [] if "--slow" in arguments else ["-m", "not slow"]
+    return pytest(set_up(".venv", "3.11", "test", *wanted), tier + [word for word in arguments if word != "--slow"])
 
 
 def test_versions(arguments: list[str]) -> int:
