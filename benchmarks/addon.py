@@ -39,7 +39,7 @@ def timed(kind, function):
             spans.append((kind, time.perf_counter() - wall, time.thread_time() - cpu))
     return call
 
-runs, overlay = addon("opentopos_addon.runs"), addon("opentopos_addon.overlay")
+runs, overlay = addon("opentopos_addon.client.runs"), addon("opentopos_addon.overlay")
 runs.tick = bpy.app.handlers.persistent(timed("timer", runs.tick))
 overlay.unregister()
 overlay._draw = timed("overlay", overlay._draw)

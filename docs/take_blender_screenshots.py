@@ -44,12 +44,12 @@ def compose(lift=0.17):
 PAUSE_HALFWAY = """
 import os, signal
 
-folder, run = next(iter(addon("opentopos_addon.runs").running.items()))
+folder, run = next(iter(addon("opentopos_addon.client.runs").running.items()))
 paused = threading.Event()
 
 def pause_halfway():
     while not paused.wait(0.02):
-        parts = addon("opentopos_addon.status").read_status(folder).get("parts", ())
+        parts = addon("opentopos_addon.client.status").read_status(folder).get("parts", ())
         if parts and sum(part["state"] == "review" for part in parts) >= len(parts) * 0.3:
             os.kill(run.runner.pid, signal.SIGSTOP)
             paused.set()
@@ -93,11 +93,11 @@ def take_run(window: Window, example: str, folder: Path) -> None:
     save(window, "first_use", [left, top, width, 232])
 
     window.do(f"bpy.context.preferences.addons['{MODULE}'].preferences.backend = 'claude-cli'")
-    window.do(f"bpy.context.scene.opentopos.prompt = addon('opentopos_addon.status').examples()[{example!r}]")
+    window.do(f"bpy.context.scene.opentopos.prompt = addon('opentopos_addon.client.status').examples()[{example!r}]")
     window.do(f"bpy.ops.opentopos.generate(example={example!r}, output_dir={str(folder)!r})")
     window.do(PAUSE_HALFWAY)
     window.wait_for(
-        "paused.is_set() and asset().objects('part') and not addon('opentopos_addon.following').is_behind()"
+        "paused.is_set() and asset().objects('part') and not addon('opentopos_addon.client.following').is_behind()"
     )
     window.do("compose()")
     save_viewport(window, "live", 626)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from .connection import preferences
+from .client.connection import preferences
 
 
 def user_path(text: str) -> Path:

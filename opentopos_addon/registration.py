@@ -10,7 +10,8 @@ from ..panels import joints as joints_panel
 from ..panels import parts as parts_panel
 from ..panels import results as results_panel
 from ..panels import thumbnails
-from . import overlay, preferences, properties, runs
+from . import overlay, preferences, properties
+from .client import runs
 
 CLASSES = (
     *preferences.CLASSES,

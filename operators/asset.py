@@ -6,17 +6,17 @@ from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
 from ..engine.substrate.workspace import Workspace
-from ..opentopos_addon import connection, runs
+from ..opentopos_addon.client import connection, runs
+from ..opentopos_addon.client.status import read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset, assets_in
 from ..opentopos_addon.selection import active_asset, choose_asset
-from ..opentopos_addon.status import read_status
 from .base import OnAsset, Reporting, Result, review_option
 
 
 def start_with_edits(asset: Asset, command: str, *options: str, change: str | None = None) -> runs.Key:
     """Run a command on the workspace, once it has been told of the user's joints and shapes."""
-    from ..opentopos_addon.edits import send_edits
+    from ..opentopos_addon.client.edits import send_edits
 
     asset.ensure_root()
     reshaped = send_edits(asset)

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..engine.substrate.errors import InputError
-from ..opentopos_addon import runs
+from ..opentopos_addon.client import runs
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import active_asset

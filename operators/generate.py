@@ -9,12 +9,12 @@ from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
 from ..engine.substrate.folder_names import free_folder, slug
-from ..opentopos_addon import connection, runs
+from ..opentopos_addon.client import connection, runs
+from ..opentopos_addon.client.status import examples, has_fix_rounds
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.folders import output_folder, user_path
 from ..opentopos_addon.scene.assets import Asset, assets_in
 from ..opentopos_addon.selection import choose_asset
-from ..opentopos_addon.status import examples, has_fix_rounds
 from .base import Reporting, Result, review_option
 
 UNSAVED = {"SKIP_SAVE"}

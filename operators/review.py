@@ -7,11 +7,11 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
-from ..opentopos_addon import connection, following, runs
+from ..opentopos_addon.client import connection, following, runs
+from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status, send_decision
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import objects_named
-from ..opentopos_addon.status import Status, has_shape, part_status, read_status, send_decision
 from .asset import start_with_edits
 from .base import OnAsset, Result, review_option
 
@@ -38,7 +38,7 @@ def _have_taken(asset: Asset) -> runs.Key | None:
 
 def _accept(asset: Asset, parts: list[str]) -> runs.Key | None:
     """What is accepted is what the user sees, so a reshaped part is kept as it is."""
-    from ..opentopos_addon.edits import send_shapes
+    from ..opentopos_addon.client.edits import send_shapes
 
     send_shapes(asset, parts)
     for part in parts:
@@ -102,7 +102,7 @@ class OPENTOPOS_OT_reject(Deciding, Operator):
         self.layout.prop(self, "note", text="", placeholder="What should be different?")
 
     def run_on(self, context: Context, asset: Asset) -> runs.Key | None:
-        from ..opentopos_addon.edits import discard_shape
+        from ..opentopos_addon.client.edits import discard_shape
 
         self.status_of_part(asset)
         options = None if asset.folder in runs.running else connection.model_options()
@@ -145,7 +145,7 @@ class OPENTOPOS_OT_keep_shape(Deciding, Operator):
     bl_label = "Keep Shape"
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
-        from ..opentopos_addon.edits import send_shapes
+        from ..opentopos_addon.client.edits import send_shapes
 
         if not send_shapes(asset, [self.part]):
             raise InputError(f"{self.part} has not been reshaped")
@@ -162,7 +162,7 @@ class OPENTOPOS_OT_revert_shape(OnAsset, Operator):
     part: StringProperty(name="Part", options={"HIDDEN"})
 
     def run_on(self, _context: Context, asset: Asset) -> None:
-        from ..opentopos_addon.edits import discard_shape
+        from ..opentopos_addon.client.edits import discard_shape
 
         if any(obj.mode != "OBJECT" for obj in objects_named(asset, [self.part])):
             raise InputError("Go back to Object Mode first")

@@ -7,12 +7,12 @@ from typing import Any
 from bpy.props import FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Operator
 
+from ..opentopos_addon.client.status import read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene import rig
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.scene.joints import set_axis
 from ..opentopos_addon.selection import active_joint, objects_named, select_only
-from ..opentopos_addon.status import read_status
 from .base import OnAsset, Reporting
 
 

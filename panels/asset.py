@@ -5,10 +5,10 @@ from typing import Any
 
 from bpy.types import Menu, Panel, UILayout
 
-from ..opentopos_addon import runs
+from ..opentopos_addon.client import runs
+from ..opentopos_addon.client.status import Status, is_unfinished
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset, assets_in
-from ..opentopos_addon.status import Status, is_unfinished
 from .common import AssetPanel, note, outcome_icon, paragraph, value_row
 
 ACTIVITIES = {"check": "Checking", "build": "Exporting", "restore": "Restoring"}

@@ -2,10 +2,10 @@
 
 from bpy.types import Panel
 
-from ..opentopos_addon import runs
+from ..opentopos_addon.client import runs
+from ..opentopos_addon.client.status import Status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
-from ..opentopos_addon.status import Status
 from .common import AssetPanel, paragraph
 from .generate import FIELD_CHARACTERS
 

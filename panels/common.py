@@ -7,11 +7,11 @@ from typing import Any
 import blf
 from bpy.types import UILayout
 
+from ..opentopos_addon.client.runner import Outcome
+from ..opentopos_addon.client.status import Status, read_status
 from ..opentopos_addon.context import Context
-from ..opentopos_addon.runner import Outcome
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import active_asset
-from ..opentopos_addon.status import Status, read_status
 
 # In pixels at scale 1: the tabs and panel margins, a box's padding, and an icon.
 PANEL_MARGIN, BOX_MARGIN, ICON_WIDTH = 58, 12, 22

@@ -6,12 +6,12 @@ from typing import Any
 import bpy
 from bpy.types import Menu, Panel, UILayout
 
-from ..opentopos_addon import connection, runs
+from ..opentopos_addon.client import connection, runs
+from ..opentopos_addon.client.status import examples
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.folders import user_path
 from ..opentopos_addon.keys import PACKAGE
 from ..opentopos_addon.selection import active_asset
-from ..opentopos_addon.status import examples
 from .common import SidebarPanel, note, outcome_icon, paragraph
 from .thumbnails import thumbnail
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Object, Panel, UILayout
 
+from ..opentopos_addon.client.status import Status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.properties import JOINT_TYPES
 from ..opentopos_addon.scene import rig
@@ -11,7 +12,6 @@ from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.scene.joints import current_joint, edits
 from ..opentopos_addon.scene.tags import tag_of
 from ..opentopos_addon.selection import active_asset, active_joint
-from ..opentopos_addon.status import Status
 from .common import AssetPanel, paragraph
 
 ICONS: dict[str, Any] = {kind: icon for kind, _name, _description, icon, _number in JOINT_TYPES}

@@ -5,10 +5,10 @@ from typing import Any
 
 from bpy.types import Panel, UILayout, UIList
 
+from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.scene.tags import tag_of
-from ..opentopos_addon.status import Status, has_shape, part_status, read_status
 from .common import AssetPanel
 
 STATES: dict[str, tuple[str, Any]] = {

@@ -4,7 +4,7 @@ from typing import Any
 
 from bpy.types import UILayout
 
-from ..opentopos_addon import connection, runs
+from ..opentopos_addon.client import connection, runs
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.keys import KEY_VARIABLES, key_in_environment
 from .common import note, outcome_icon

@@ -4,10 +4,10 @@ from typing import Any
 
 from bpy.types import Panel, UILayout
 
+from ..opentopos_addon.client.status import Status, read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import active_asset
-from ..opentopos_addon.status import Status, read_status
 from .common import BOX_MARGIN, PANEL_MARGIN, AssetPanel, paragraph
 from .thumbnails import thumbnail
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy.utils.previews
 
-from ..opentopos_addon.status import stamp_of
+from ..opentopos_addon.client.status import stamp_of
 
 _collections: list[Any] = []
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 from opentopos.engine.backends.sight import TEST_COLOURS
-from opentopos.opentopos_addon.runner import Runner
+from opentopos.opentopos_addon.client.runner import Runner
 from opentopos.tests.support import unrendered
 from opentopos.tests.support.real_blender import MODULE, Installation, blender_program, has_window_tools
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced
@@ -208,7 +208,7 @@ def test_undo_delete_open_disable_and_quit_each_end_the_run_which_can_be_resumed
                         assert name == "disable" or window.ask("'Lid' not in bpy.data.objects")
                         window.do(f"bpy.ops.opentopos.load(directory={str(folder)!r})")
                         window.wait_for("is_idle()")
-                        assert window.ask("addon('opentopos_addon.status').is_unfinished(status())"), name
+                        assert window.ask("addon('opentopos_addon.client.status').is_unfinished(status())"), name
                         window.do("bpy.ops.opentopos.resume()")
                 assert window.process.wait(60) == 0
                 assert not window.tracebacks

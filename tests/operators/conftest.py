@@ -1,7 +1,7 @@
 import bpy
 import opentopos
 import pytest
-from opentopos.opentopos_addon import runs
+from opentopos.opentopos_addon.client import runs
 from opentopos.tests.support import unrendered
 from opentopos.tests.support.scenes import empty_scene
 

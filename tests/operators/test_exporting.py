@@ -5,10 +5,10 @@ import bpy
 import pytest
 import trimesh
 import yaml
+from opentopos.opentopos_addon.client.status import part_status, read_status
 from opentopos.opentopos_addon.scene.joints import edits
 from opentopos.opentopos_addon.scene.parts import is_reshaped
 from opentopos.opentopos_addon.selection import active_asset
-from opentopos.opentopos_addon.status import part_status, read_status
 from opentopos.tests.support.scenes import pose, world_vertices
 from opentopos.tests.support.scripted_model import chest, write_workspace
 

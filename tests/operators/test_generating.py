@@ -3,9 +3,9 @@ import sys
 
 import bpy
 import pytest
-from opentopos.opentopos_addon import runs
+from opentopos.opentopos_addon.client import runs
+from opentopos.opentopos_addon.client.status import part_status, read_status
 from opentopos.opentopos_addon.selection import active_asset
-from opentopos.opentopos_addon.status import part_status, read_status
 from opentopos.tests.support.scripted_model import ScriptedModel, fenced
 from opentopos.tests.support.servers import MessagesServer
 from PIL import Image

@@ -43,7 +43,7 @@ def addon(module):
 
 def status():
     asset = addon("opentopos_addon.selection").active_asset(bpy.context)
-    return addon("opentopos_addon.status").read_status(asset.folder) if asset else {}
+    return addon("opentopos_addon.client.status").read_status(asset.folder) if asset else {}
 
 
 def states():
@@ -51,11 +51,13 @@ def states():
 
 
 def is_idle():
-    return not addon("opentopos_addon.runs").running and not addon("opentopos_addon.following").is_behind()
+    return (
+        not addon("opentopos_addon.client.runs").running and not addon("opentopos_addon.client.following").is_behind()
+    )
 
 
 def skip_renders(unrendered):
-    runs = addon("opentopos_addon.runs")
+    runs = addon("opentopos_addon.client.runs")
     real_command = runs.runner_command
 
     def command(arguments):

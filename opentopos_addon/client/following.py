@@ -5,11 +5,11 @@ from pathlib import Path
 
 import bpy
 
-from ..engine.substrate.errors import InputError
-from ..engine.substrate.workspace import Workspace
-from .context import current_context
-from .scene.assets import Asset, all_assets
-from .scene.tags import set_tag, tag_of
+from ...engine.substrate.errors import InputError
+from ...engine.substrate.workspace import Workspace
+from ..context import current_context
+from ..scene.assets import Asset, all_assets
+from ..scene.tags import set_tag, tag_of
 from .status import stamp_of
 
 _followed: set[Path] = set()
@@ -70,8 +70,8 @@ def _scene_is_in_use() -> bool:
 
 
 def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
-    from .scene.live import read_scene, sync_steps
-    from .viewport import introduce
+    from ..scene.live import read_scene, sync_steps
+    from ..viewport import introduce
 
     workspace, stamp = Workspace(asset.folder), _scene_stamp(asset.folder)
     try:

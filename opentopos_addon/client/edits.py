@@ -3,14 +3,14 @@
 import time
 from collections.abc import Container
 
-from ..engine.substrate.errors import InputError
-from ..engine.substrate.workspace import Workspace
-from .scene.assets import Asset
-from .scene.disturbance import disturbed_objects
-from .scene.joints import take_changes
-from .scene.parts import shape_checksum
-from .scene.reshaping import reshaped_parts, shape_of
-from .scene.tags import json_field, mesh_of, set_tag, tag_of
+from ...engine.substrate.errors import InputError
+from ...engine.substrate.workspace import Workspace
+from ..scene.assets import Asset
+from ..scene.disturbance import disturbed_objects
+from ..scene.joints import take_changes
+from ..scene.parts import shape_checksum
+from ..scene.reshaping import reshaped_parts, shape_of
+from ..scene.tags import json_field, mesh_of, set_tag, tag_of
 from .status import send_decision
 
 

@@ -16,12 +16,12 @@ from pathlib import Path
 import bpy
 from bpy.app.handlers import persistent
 
-from ..engine.substrate.errors import InputError
+from ...engine.substrate.errors import InputError
+from ..context import current_context
+from ..scene.assets import Asset, all_assets
 from . import following
 from .connection import runner_command, runner_environment
-from .context import current_context
 from .runner import BAD_INPUT, STOPPED, Outcome, Runner
-from .scene.assets import Asset, all_assets
 
 POLL_SECONDS = 0.1
 WORK_SECONDS = 0.008

@@ -8,11 +8,11 @@ from typing import Any
 
 import bpy
 
-from ..engine.substrate.errors import InputError
-from .context import current_context
-from .keys import KEY_VARIABLES, PACKAGE, key_in_environment, stored_key
+from ...engine.substrate.errors import InputError
+from ..context import current_context
+from ..keys import KEY_VARIABLES, PACKAGE, key_in_environment, stored_key
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def preferences() -> Any:

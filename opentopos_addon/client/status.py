@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..engine.substrate.files import write_json
-from ..engine.substrate.workspace import Workspace
+from ...engine.substrate.files import write_json
+from ...engine.substrate.workspace import Workspace
 from .connection import ROOT
 
 Status = dict[str, Any]
