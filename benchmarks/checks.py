@@ -16,9 +16,9 @@ import numpy as np
 from manifold3d import Manifold
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.asset.mesh import Mesh
-from opentopos.engine.asset.solids import arrays_of
-from opentopos.engine.critic.checks import check_assembly
+from opentopos.engine.critic.assembly.assembly_checks import check_assembly
+from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.geometry.solids import arrays_of
 from opentopos.engine.substrate.workspace import Workspace
 
 TRIANGLES_A_PART = 200_000 / 30

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_glb, export_mjcf, export_urdf
 from opentopos.engine.tools.physics import prepare_part

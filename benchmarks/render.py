@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 from opentopos.engine.substrate.blender import Blender
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.scene_file import write_scene
-from opentopos.engine.tools.views import VIEW_SIZE, render_poses, render_views
+from opentopos.engine.tools.render.scene_file import write_scene
+from opentopos.engine.tools.render.views import VIEW_SIZE, render_poses, render_views
 from opentopos.tests.support.mechanisms import cabinet
 
 TARGET = 40

@@ -16,14 +16,14 @@ from typing import Any
 import psutil
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.critic.checks import check_assembly
+from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.substrate.blender import Blender
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.blend_file import export_blend
-from opentopos.engine.tools.cuts import cut_clearances
 from opentopos.engine.tools.exports import export_glb, export_mjcf, export_urdf, export_usd
-from opentopos.engine.tools.parts import build_part
-from opentopos.engine.tools.views import render_limits, render_motion, render_part, render_views
+from opentopos.engine.tools.exports.blend_file import export_blend
+from opentopos.engine.tools.modelling.cuts import cut_clearances
+from opentopos.engine.tools.modelling.part_builds import build_part
+from opentopos.engine.tools.render.views import render_limits, render_motion, render_part, render_views
 from opentopos.tests.support.command import start
 from opentopos.tests.support.scripted_model import ScriptedModel, box_script, row_of_drawers, verdict, write_workspace
 from opentopos.tests.support.servers import MessagesServer

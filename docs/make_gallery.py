@@ -12,7 +12,7 @@ from opentopos.engine.orchestrator.run import Run, RunOptions
 from opentopos.engine.substrate.blender import Blender
 from opentopos.engine.substrate.events import Events
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.views import render_motion
+from opentopos.engine.tools.render.views import render_motion
 from PIL import Image
 
 IMAGES = Path(__file__).parent / "images"

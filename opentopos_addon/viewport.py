@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Vector
 
-from ..engine.asset.mesh import Array
+from ..engine.geometry.arrays import Array
 from .context import current_context
 from .scene.assets import Asset, assets_in
 from .scene.tags import mesh_of

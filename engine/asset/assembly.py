@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from ..geometry.arrays import Array
+from ..geometry.mesh import Mesh
 from ..substrate.files import digest
 from .design import Design, Joint, Loop
 from .instances import Instance, expand_instances, expand_joints, expand_loops
-from .mesh import Array, Mesh
 
 FULL_TOLERANCE_SIZE = 0.2
 

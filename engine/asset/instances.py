@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.arrays import Array
 from ..substrate.documents import validate
 from ..substrate.errors import InputError
 from .design import Design, Joint, Loop, Part, Placement, default_joint_name
-from .mesh import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.arrays import Array
+from ..geometry.boxes import Box
+from ..motion.joint_tree import moved
 from .assembly import Assembly
-from .boxes import Box
 from .design import Joint, Point
-from .joint_tree import moved
-from .mesh import Array
 
 TOUCHING = 0.001  # pieces of one body are linked within this distance
 RUNNING = 0.005  # a moving body stays within this distance of its parent

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..geometry.arrays import Array
 from .design import Joint
-from .mesh import Array
 
 
 def number(value: float) -> str:

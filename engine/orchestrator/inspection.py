@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from ..asset.assembly import Assembly
 from ..asset.design import Part
 from ..asset.finding import Finding
-from ..asset.mesh import Mesh
 from ..asset.phrases import counted
-from ..critic.checks import check_assembly
-from ..critic.mating import check_box
+from ..critic.assembly.assembly_checks import check_assembly
+from ..critic.part.mating import check_box
+from ..geometry.mesh import Mesh
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, TaskError
 from ..substrate.workspace import Workspace
-from ..tools.cuts import cut_clearances
-from ..tools.parts import build_part
+from ..tools.modelling.cuts import cut_clearances
+from ..tools.modelling.part_builds import build_part
 from .sources import Sources
 
 MAX_ASSET_TRIANGLES = 10_000_000

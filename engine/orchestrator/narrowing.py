@@ -1,6 +1,6 @@
 """Narrowing limits to their free ranges, and remembering that they were designed wider."""
 
-from ..critic.checks import fit_limits
+from ..motion.limits import fit_limits
 from .run import Run
 from .state import Narrowing
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ..asset.design import Joint, Name, Text
 from ..asset.instances import check_tree
-from ..asset.mesh import Mesh
+from ..geometry.mesh import Mesh
 from ..substrate.documents import Document, read_document, validate
 from ..substrate.errors import InputError, Stopped
 from .agents.part import answer_rejection

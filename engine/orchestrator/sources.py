@@ -9,7 +9,7 @@ from typing import Any
 from ..asset.assembly import Assembly
 from ..asset.design import MAX_NAME_LENGTH, Design, Part
 from ..asset.joints_file import JointSet, JointsFile, Provenance, merge_joints
-from ..asset.mesh import MAX_MESH_BYTES, Mesh
+from ..geometry.mesh import MAX_MESH_BYTES, Mesh
 from ..substrate.documents import parse_json, read_bytes, read_document, validate
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..backends.ledger import Ledger
 from ..substrate.files import write_json
-from ..tools.scene_file import write_scene
+from ..tools.render.scene_file import write_scene
 from .agents.judges import part_verdict
 from .plan import EXPORTS, Plan, Task
 from .run import Run

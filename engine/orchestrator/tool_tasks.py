@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from ..asset.assembly import Assembly
 from ..asset.materials import Material, material_for
-from ..critic.mating import check_box
+from ..critic.part.mating import check_box
 from ..skills.prompts import prompt
 from ..substrate.errors import InputError, TaskError
 from ..substrate.files import digest, write_file
-from ..tools.blend_file import export_blend
 from ..tools.exports import Export, export_glb, export_mjcf, export_urdf, export_usd
+from ..tools.exports.blend_file import export_blend
 from ..tools.physics import prepare_part
-from ..tools.textures import adopt_image, adopted_image, texture_maps
-from ..tools.views import render_limits, render_motion, render_part, render_views
+from ..tools.render.textures import adopt_image, adopted_image, texture_maps
+from ..tools.render.views import render_limits, render_motion, render_part, render_views
 from .agents.judges import assembly_verdict
 from .plan import Task
 from .run import Run

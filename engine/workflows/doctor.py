@@ -13,7 +13,7 @@ from ..backends.choice import check_connection, open_backend
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.workspace import Workspace
-from ..tools.parts import build_part
+from ..tools.modelling.part_builds import build_part
 from .settings import Settings, resolve_settings
 
 _TRIAL_PART = """import bpy

@@ -25,7 +25,7 @@ from ..substrate.blender import Blender
 from ..substrate.errors import InputError
 from ..substrate.folder_names import slug
 from ..substrate.workspace import Workspace
-from ..tools.renderer import warming_renderers
+from ..tools.render.renderer import warming_renderers
 from .new_workspace import Order, checked_text, create_workspace, new_folder
 from .own_skills import checked_skills, keep_skills
 from .session import Host, RunResult, children, existing_workspace, open_session

@@ -19,7 +19,7 @@ from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.events import Events, Listener
 from ..substrate.files import write_json
 from ..substrate.workspace import Workspace
-from ..tools.report_page import write_report_page
+from ..tools.exports.report_page import write_report_page
 from .own_skills import skill_folders
 from .settings import Settings, remembered
 

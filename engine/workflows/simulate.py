@@ -15,8 +15,8 @@ from ..substrate.errors import InputError, TaskError
 from ..substrate.workspace import Workspace
 from ..tools.exports import export_mjcf
 from ..tools.exports.model import model_of
-from ..tools.pictures import write_gif
-from ..tools.views import render_poses
+from ..tools.render.pictures import write_gif
+from ..tools.render.views import render_poses
 
 if TYPE_CHECKING:
     from ..tools.physics.trial import Bench, Outcome, Pose

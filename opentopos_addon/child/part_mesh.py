@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...engine.asset.mesh import MAX_TRIANGLES, Array, Mesh
+from ...engine.geometry.arrays import Array
+from ...engine.geometry.mesh import MAX_TRIANGLES, Mesh
 
 _SURFACE_TYPES = {"MESH", "CURVE", "SURFACE", "FONT", "META"}
 

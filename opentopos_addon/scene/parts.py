@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import Material, Mesh, Object
 from mathutils import Matrix
 
-from ...engine.asset.mesh import Mesh as StoredMesh
+from ...engine.geometry.mesh import Mesh as StoredMesh
 from ...engine.substrate.files import digest
 from ...engine.substrate.workspace import Workspace
 from .materials import material_from

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...engine.asset.mesh import MAX_TRIANGLES, Array, Mesh
+from ...engine.geometry.arrays import Array
+from ...engine.geometry.mesh import MAX_TRIANGLES, Mesh
 from ...engine.substrate.errors import InputError
 from .assets import Asset
 from .parts import is_reshaped

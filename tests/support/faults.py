@@ -3,8 +3,8 @@
 import numpy as np
 from opentopos.engine.asset.design import Placement
 from opentopos.engine.asset.instances import placement_matrix
-from opentopos.engine.asset.mesh import Mesh
-from opentopos.engine.asset.solids import arrays_of
+from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.geometry.solids import arrays_of
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.mechanisms import assemble, joint
 

@@ -7,7 +7,7 @@ import numpy as np
 from manifold3d import Manifold
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
 
 X, Y, Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 PIN, BORE = 0.004, 0.0043

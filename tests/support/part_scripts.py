@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from opentopos.engine.tools.parts import build_part
+from opentopos.engine.tools.modelling.part_builds import build_part
 
 CUBE = "bpy.ops.mesh.primitive_cube_add(size=1)\nobj = bpy.context.object\n"
 

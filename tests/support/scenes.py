@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from opentopos.engine.tools.scene_file import scene_data
+from opentopos.engine.tools.render.scene_file import scene_data
 from opentopos.opentopos_addon.scene import rig
 from opentopos.opentopos_addon.scene.assets import Asset
 from opentopos.opentopos_addon.scene.live import sync
@@ -33,7 +33,7 @@ def world_vertices(obj):
 
 def distance_from_engine(assembly, values):
     """The furthest that any vertex in the scene is from where the engine's kinematics put it."""
-    from opentopos.engine.asset.kinematics import Mechanism
+    from opentopos.engine.motion.mechanism import Mechanism
 
     objects = {tag_of(obj)["name"]: obj for obj in bpy.context.scene.objects if obj.type == "MESH" and tag_of(obj)}
     return max(

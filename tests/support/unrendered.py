@@ -3,7 +3,7 @@
 import sys
 
 from opentopos.engine.substrate.files import replacing
-from opentopos.engine.tools import renderer, views
+from opentopos.engine.tools.render import renderer, views
 from PIL import Image
 
 

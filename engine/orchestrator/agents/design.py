@@ -5,7 +5,7 @@ from typing import Any
 from ...asset.design import Part
 from ...asset.material_kinds import MATERIAL_KINDS
 from ...asset.patch import patch_design
-from ...critic.design_checks import check_design
+from ...critic.design.design_checks import check_design
 from ...skills.library import select_skills
 from ...skills.prompts import prompt, sections
 from ...substrate.documents import parse_json

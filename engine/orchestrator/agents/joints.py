@@ -7,7 +7,7 @@ from ...asset.design import Joint
 from ...asset.instances import check_tree
 from ...asset.joints_file import JointsFile
 from ...asset.patch import patch_entries
-from ...critic.design_checks import check_design
+from ...critic.design.design_checks import check_design
 from ...skills.prompts import prompt, sections
 from ...substrate.documents import parse_json, validate
 from ...substrate.errors import InputError

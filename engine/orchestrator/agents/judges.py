@@ -11,8 +11,8 @@ from ...skills.prompts import prompt, sections
 from ...substrate.documents import parse_json
 from ...substrate.errors import InputError
 from ...substrate.files import digest
-from ...tools.cameras import PART_VIEW_NAMES, VIEW_NAMES
-from ...tools.views import render_limits, render_part, render_views
+from ...tools.render.cameras import PART_VIEW_NAMES, VIEW_NAMES
+from ...tools.render.views import render_limits, render_part, render_views
 from ..conversation import Assignment, Measured, converse
 from ..inspection import Inspection
 from ..plan import Task

@@ -4,14 +4,14 @@ import re
 
 from ...asset.assembly import Assembly
 from ...asset.design import Part
-from ...asset.mesh import Mesh
-from ...critic.mating import check_box, check_mating
+from ...critic.part.mating import check_box, check_mating
+from ...geometry.mesh import Mesh
 from ...skills.kit_reference import kit_reference
 from ...skills.library import select_skills
 from ...skills.prompts import prompt, sections
 from ...substrate.errors import TaskError
 from ...substrate.files import digest
-from ...tools.briefing import part_briefing
+from ...tools.modelling.briefing import part_briefing
 from ..conversation import Assignment, Measured, converse
 from ..locks import locked_stop, unlock
 from ..plan import Task

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from ...asset.design import Joint
-from ...asset.kinematics import Mechanism
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...motion.mechanism import Mechanism
 from ..physics.travel import prerequisites
 
 STROKE_SECONDS = 1.5

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.instances import Instance
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
 
 # No format takes a negative scale well: a mirrored instance gets a mesh with this applied, and a plain rotation.
 FLIP = np.diag([-1.0, 1.0, 1.0, 1.0])

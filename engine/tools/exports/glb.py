@@ -7,13 +7,13 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
-from ...asset.kinematics import Mechanism
 from ...asset.materials import Material
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...geometry.hulls import cross, unit
+from ...motion.mechanism import Mechanism
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
-from ..physics.convex import cross, unit
-from ..textures import texture_maps
+from ..render.textures import texture_maps
 from .animation import animation_of
 from .frames import pivots_of, proper_matrix, quaternion
 from .gltf import INDEX_DATA, VERTEX_DATA, Gltf

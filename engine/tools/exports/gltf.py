@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 _COMPONENTS = {"<u2": 5123, "<u4": 5125, "<f4": 5126}

@@ -11,13 +11,13 @@ import numpy as np
 from PIL import Image
 
 from ...asset.materials import Material
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...geometry.hulls import Hull, area_vectors
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
-from ..physics.convex import Hull, area_vectors
-from ..textures import texture_maps
+from ..render.textures import texture_maps
 from .model import Model
 from .stamps import EXPORTS_VERSION, file_digest
 from .surfaces import Surface

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
-from ...asset.kinematics import Mechanism
 from ...asset.materials import Material
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...geometry.hulls import Hull, area_vectors
+from ...motion.mechanism import Mechanism
 from ...substrate.workspace import Workspace
-from ..physics.collision import collision_shapes
-from ..physics.convex import Hull, area_vectors
+from ..physics.colliders import collision_shapes
 from ..physics.dynamics import Dynamics, joint_dynamics
 from ..physics.mass import Inertial, inertial_of, speck
 from ..physics.travel import Mimics, mimic_turns, paths_of

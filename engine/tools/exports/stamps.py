@@ -11,7 +11,7 @@ from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
 from ..physics.stored import PHYSICS_VERSION
-from ..textures import TEXTURE_VERSION, adopted_image
+from ..render.textures import TEXTURE_VERSION, adopted_image
 from .surfaces import materials_of
 
 EXPORTS_VERSION = 6

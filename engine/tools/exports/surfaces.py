@@ -7,12 +7,13 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.materials import Material, material_for
-from ...asset.mesh import Array, Mesh
+from ...geometry.arrays import Array
+from ...geometry.hulls import area_vectors, unit
+from ...geometry.mesh import Mesh
 from ...substrate.files import digest
 from ...substrate.workspace import Workspace
-from ..physics.convex import area_vectors, unit
 from ..physics.stored import cached
-from ..textures import mesh_uvs
+from ..render.textures import mesh_uvs
 from .frames import is_mirrored, unused
 
 SURFACES_VERSION = 1

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...asset.joint_tree import Motion
-from ...asset.kinematics import Mechanism
+from ...motion.joint_tree import Motion
+from ...motion.mechanism import Mechanism
 from .mass import Inertial
 
 GRAVITY = 9.81

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ...asset.joint_tree import IDENTITY
-from ...asset.kinematics import Mechanism
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...geometry.convex_distance import separations
+from ...geometry.hulls import Hull, cross, unit
+from ...motion.joint_tree import IDENTITY
+from ...motion.mechanism import Mechanism
 from ...substrate.files import digest
-from .convex import Hull, cross, unit
-from .distance import separations
 from .travel import Mimics, paths_of
 
 BATCH = 2048

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
 from .encounters import Encounter
 from .refining import Placed
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...asset.mesh import Array, Mesh
-from ...asset.solids import arrays_of, solid_of
+from ...geometry.arrays import Array
+from ...geometry.mesh import Mesh
+from ...geometry.solids import arrays_of, solid_of
 from ...substrate.workspace import Workspace
 from .stored import cache_file, cached
 

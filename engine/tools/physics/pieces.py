@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 from manifold3d import Manifold
 
-from ...asset.mesh import Array, Mesh
-from ...asset.solids import arrays_of, manifold_from, solid_of
+from ...geometry.arrays import Array
+from ...geometry.hulls import Hull, hull_of, reduced
+from ...geometry.mesh import Mesh
+from ...geometry.solids import arrays_of, manifold_from, solid_of
 from ...substrate.workspace import Workspace
-from .convex import Hull, hull_of, reduced
 from .splitting import split
 from .stored import cache_file, load_arrays, packed, save_arrays, unpacked
 

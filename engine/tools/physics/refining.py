@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...asset.mesh import Array
-from .convex import Hull, shallowest_overlap
+from ...geometry.arrays import Array
+from ...geometry.hulls import Hull, shallowest_overlap
 from .encounters import Encounter, near_boxes, overlaps
 from .pieces import Piece, PieceTree
 

@@ -3,9 +3,9 @@
 import numpy as np
 from manifold3d import Manifold
 
-from ...asset.mesh import Array
-from ...asset.solids import arrays_of, manifold_from
-from .convex import area_vectors, unit
+from ...geometry.arrays import Array
+from ...geometry.hulls import area_vectors, unit
+from ...geometry.solids import arrays_of, manifold_from
 
 SAMPLES = 192
 FACE_PLANES = 10

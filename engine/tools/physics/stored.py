@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...asset.design import Joint
-from ...asset.kinematics import Mechanism
+from ...motion.mechanism import Mechanism
 
 STEP_ANGLE = math.radians(5)
 LEAST_STEPS = 8

@@ -10,8 +10,8 @@ import mujoco
 import numpy as np
 
 from ...asset.design import Joint
-from ...asset.kinematics import Mechanism
-from ...asset.mesh import Array
+from ...geometry.arrays import Array
+from ...motion.mechanism import Mechanism
 from .dynamics import Dynamics
 from .travel import prerequisites
 

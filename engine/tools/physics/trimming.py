@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...asset.mesh import Array
-from .convex import shallowest_overlap
+from ...geometry.arrays import Array
+from ...geometry.hulls import shallowest_overlap
 from .encounters import Approaches, Encounter, carried, near_boxes, too_close
 from .refining import Placed, hulls_of
 

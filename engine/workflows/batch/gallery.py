@@ -9,7 +9,7 @@ from typing import get_args
 from urllib.parse import quote
 
 from ...substrate.files import write_file
-from ...tools.report_style import STYLE
+from ...tools.exports.report_style import STYLE
 from .results import Result, Status
 
 _TONES = {"passed": "good", "not passed": "warn", "failed": "bad", "stopped": "soft", "waiting": "soft"}

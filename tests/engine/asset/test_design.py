@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.asset.kinematics import Mechanism
 from opentopos.engine.asset.patch import patch_design
-from opentopos.engine.critic.design_checks import check_design
+from opentopos.engine.critic.design.design_checks import check_design
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.substrate.documents import read_document
 from opentopos.engine.substrate.errors import InputError
 from opentopos.tests.support.scripted_model import CHEST

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.critic.design_checks import check_design, check_loops
+from opentopos.engine.critic.design.design_checks import check_design, check_loops
 from opentopos.engine.skills.kit_reference import kit_reference
 from opentopos.engine.skills.library import BUILT_IN_FOLDER, read_skill
-from opentopos.engine.tools.parts import build_part
+from opentopos.engine.tools.modelling.part_builds import build_part
 
 TEXTS = {path.stem: read_skill(path).text for path in sorted(BUILT_IN_FOLDER.glob("*.md"))}
 TEXTS["reference"] = kit_reference()

@@ -15,7 +15,7 @@ from opentopos.engine.substrate.blender import Blender
 from opentopos.engine.substrate.errors import InputError, Stopped, TaskError
 from opentopos.engine.substrate.sandbox import Policy
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.parts import PartError
+from opentopos.engine.tools.modelling.part_builds import PartError
 from opentopos.tests.support.part_scripts import CUBE, blender_executable, build, is_running, wait_until
 
 pytestmark = pytest.mark.blender

@@ -5,12 +5,12 @@ import shutil
 import threading
 
 import pytest
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.orchestrator import inspection, tool_tasks
 from opentopos.engine.orchestrator.state import StateFile
 from opentopos.engine.substrate.errors import InputError, TaskError
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.parts import build_part
+from opentopos.engine.tools.modelling.part_builds import build_part
 from opentopos.engine.workflows.build import build, check, restore
 from opentopos.tests.support.part_scripts import wait_until
 from opentopos.tests.support.runs import SLOW_ACTIONS, light_plan

@@ -7,10 +7,10 @@ import time
 import pytest
 import trimesh
 import yaml
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.parts import build_part
+from opentopos.engine.tools.modelling.part_builds import build_part
 from opentopos.engine.workflows.build import build, check, restore
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced, verdict
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from opentopos.engine.substrate.sandbox import GUARDS, Policy
-from opentopos.engine.tools.parts import PartError
+from opentopos.engine.tools.modelling.part_builds import PartError
 from opentopos.tests.support.part_scripts import CUBE, build
 
 pytestmark = pytest.mark.blender

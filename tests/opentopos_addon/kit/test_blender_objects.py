@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from opentopos.engine.tools.parts import PartError, build_part
+from opentopos.engine.tools.modelling.part_builds import PartError, build_part
 
 pytestmark = pytest.mark.blender
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.substrate.errors import InputError
-from opentopos.engine.tools.scene_file import scene_data
+from opentopos.engine.tools.render.scene_file import scene_data
 from opentopos.opentopos_addon.scene.assets import Asset, assets_in
 from opentopos.opentopos_addon.scene.disturbance import disturbed_objects, undo_disturbance
 from opentopos.opentopos_addon.scene.joints import edits

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from mathutils import Matrix, Vector
-from opentopos.engine.asset.kinematics import Mechanism
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.opentopos_addon.scene import rig
 from opentopos.opentopos_addon.scene.joints import current_joint, edits, set_limit, set_type, take_changes
 from opentopos.tests.support.mechanisms import MECHANISMS, assemble, box, cabinet, four_bar, joint, with_joint

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from opentopos.engine.asset.kinematics import Mechanism
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.tests.support.machines import cupboard, gears
 from opentopos.tests.support.mechanisms import MECHANISMS, cabinet, four_bar, pedal_lid
 from opentopos.tests.support.simulators import expected_boxes, gltf_errors

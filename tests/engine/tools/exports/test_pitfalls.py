@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from manifold3d import Manifold
 from opentopos.engine.asset.assembly import Assembly
-from opentopos.engine.asset.kinematics import Mechanism
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_glb, export_mjcf, export_urdf
 from opentopos.tests.support.machines import chest, crane, small_hinge

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from opentopos.engine.asset.kinematics import Mechanism
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.tests.support.machines import MACHINES, chest, gears
 from opentopos.tests.support.mechanisms import (
     LINKAGES,

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from opentopos.engine.asset.kinematics import Mechanism
+from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.tools.exports import export_mjcf, export_usd
 from opentopos.tests.support.machines import gears, small_hinge
 from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, four_bar, joint

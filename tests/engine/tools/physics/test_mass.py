@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from manifold3d import Manifold
-from opentopos.engine.asset.mesh import Mesh
+from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_mjcf, export_urdf
 from opentopos.engine.tools.physics.mass import inertial_of

@@ -1,0 +1,1 @@
+"""Whether solids touch, overlap or run into each other, at a pose or along a trajectory."""

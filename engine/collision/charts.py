@@ -1,0 +1,157 @@
+"""One body's motion against another, and coordinates in which it is simple.
+
+Each motion charts triangles as boxes of three coordinates. It leaves the first two alone, and adds to the third at the
+rate `drift`: so a wheel in its fork, or a drawer on its runners, is cleared for its whole travel at once.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..geometry.arrays import Array
+from ..geometry.bounds import carried, carried_soup, edges_of, frame_along
+
+AXIS_PRECISION = 0.02  # in tolerances: how closely a motion must follow one axis to be treated as a turn or a slide
+
+
+class Motion(Protocol):
+    @property
+    def frame(self) -> Array:
+        """From the obstacle's rest frame to the one that is charted."""
+
+    @property
+    def drift(self) -> float: ...
+
+    @property
+    def period(self) -> float | None:
+        """Of the third coordinate."""
+
+    def at(self, time: float) -> Array:
+        """From the mover's rest frame to the obstacle's."""
+
+    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        """Each triangle's lowest and highest coordinates, and the edge to cut to make them tighter.
+
+        With a window, the triangles are the mover's, in its rest frame; without, the obstacle's, in `frame`.
+        """
+
+    def reach(self, soup: Array, start: float, end: float) -> float:
+        """The furthest that a point of the mover's triangles travels."""
+
+
+def _plain_chart(soup: Array) -> tuple[Array, Array, Array]:
+    return soup.min(axis=0), soup.max(axis=0), np.abs(edges_of(soup[:, :2])).max(axis=1).argmax(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Slide:
+    frame: Array
+    start: Array
+    drift = 1.0
+    period = None
+
+    def at(self, time: float) -> Array:
+        matrix = self.start.copy()
+        matrix[:3, 3] += time * self.frame[2, :3]
+        return matrix
+
+    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        return _plain_chart(carried_soup(soup, self.frame @ self.start) if window else soup)
+
+    def reach(self, soup: Array, start: float, end: float) -> float:
+        return end - start
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """Charts radius, height and angle."""
+
+    frame: Array
+    start: Array
+    drift = 1.0
+    period = math.tau
+
+    def at(self, time: float) -> Array:
+        turn = np.eye(4)
+        turn[:2, :2] = [[math.cos(time), -math.sin(time)], [math.sin(time), math.cos(time)]]
+        return np.asarray(np.linalg.inv(self.frame) @ turn @ self.frame @ self.start)
+
+    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        soup = carried_soup(soup, self.frame @ self.start) if window else soup
+        x, y, z = soup.transpose(1, 0, 2)
+        dx, dy, dz = edges_of(soup).transpose(1, 0, 2)
+        radii = np.sqrt(x * x + y * y)
+        along = np.clip(-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-30), 0, 1)
+        inner = np.sqrt((x + along * dx) ** 2 + (y + along * dy) ** 2)
+        edge = np.maximum(np.maximum(radii, radii[[1, 2, 0]]) - inner, np.abs(dz)).argmax(axis=0)
+        angles = np.arctan2(y, x)
+        angles -= math.tau * np.rint((angles - angles[0]) / math.tau)
+        first, last = angles.min(axis=0), angles.max(axis=0)
+        on_axis = last - first > math.pi - 1e-9
+        low = np.stack([np.where(on_axis, 0, inner.min(axis=0)), z.min(axis=0), first])
+        return low, np.stack([radii.max(axis=0), z.max(axis=0), np.where(on_axis, first + math.tau, last)]), edge
+
+    def reach(self, soup: Array, start: float, end: float) -> float:
+        across = carried_soup(soup, self.frame @ self.start)[:, :2]
+        return math.sqrt((across**2).sum(axis=1).max()) * (end - start)
+
+
+@dataclass(frozen=True, eq=False)
+class FreeMotion:
+    """Any smooth motion, over windows that turn it by little. Charts the boxes that the mover's triangles sweep."""
+
+    frame: Array
+    matrices: Callable[[Array], Array]
+    drift = 0.0
+    period = None
+
+    def at(self, time: float) -> Array:
+        return np.asarray(self.matrices(np.array([time]))[0])
+
+    def _placed(self, soup: Array, start: float, end: float) -> Array:
+        return np.stack([carried_soup(soup, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))])
+
+    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        placed = self._placed(soup, *window) if window else np.stack([soup] * 3)
+        bulge = np.abs(placed[0] - 2 * placed[1] + placed[2]).max(axis=0) / 4
+        edge = np.abs(edges_of(placed[1])).max(axis=1).argmax(axis=0)
+        return placed.min(axis=(0, 1)) - bulge, placed.max(axis=(0, 1)) + bulge, edge
+
+    def reach(self, soup: Array, start: float, end: float) -> float:
+        return 2 * float(np.linalg.norm(np.diff(self._placed(soup, start, end), axis=0), axis=2).max())
+
+
+def turning_axis(matrices: Array) -> tuple[Array, Array] | None:
+    """The axis and a point on it, for the clearest rotation between the first matrix and another."""
+    steps = matrices @ np.linalg.inv(matrices[0])
+    spins = steps[:, [2, 0, 1], [1, 2, 0]] - steps[:, [1, 2, 0], [2, 0, 1]]
+    best = np.linalg.norm(spins, axis=1).argmax()
+    if np.linalg.norm(spins[best]) < 1e-5:
+        return None
+    origin = np.linalg.lstsq(np.eye(3) - steps[best, :3, :3], steps[best, :3, 3], rcond=1e-7)[0]
+    return spins[best] / np.linalg.norm(spins[best]), origin
+
+
+def along_one_axis(matrices: Array, corners: Array, tolerance: float) -> list[tuple[Motion, Array]] | None:
+    """If the matrices only turn about, or slide along, one axis: that motion each way, and its time at each matrix."""
+    steps = matrices @ np.linalg.inv(matrices[0])
+    ways: list[tuple[Motion, Array]]
+    if turning := turning_axis(matrices):
+        axis, origin = turning
+        across, up = frame_along(axis)[:2, :3]
+        turned = steps[:, :3, :3] @ across
+        times = np.unwrap(np.arctan2(turned @ up, turned @ across))
+        ways = [(Turn(frame_along(sign * axis, origin), matrices[0]), sign * times) for sign in (1, -1)]
+    else:
+        shifts = steps[:, :3, 3]
+        longest = shifts[np.linalg.norm(shifts, axis=1).argmax()]
+        if np.linalg.norm(longest) < AXIS_PRECISION * tolerance:
+            return []
+        axis = longest / np.linalg.norm(longest)
+        ways = [(Slide(frame_along(sign * axis), matrices[0]), sign * shifts @ axis) for sign in (1, -1)]
+    motion, times = ways[0]
+    errors = carried(corners, np.array([motion.at(time) for time in times]) - matrices)
+    return ways if np.abs(errors).max() <= AXIS_PRECISION * tolerance else None

@@ -1,0 +1,132 @@
+"""How far two bodies interpenetrate at one pose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from manifold3d import Manifold
+
+from ..geometry.arrays import Array
+from ..geometry.bounds import (
+    Point,
+    bisected,
+    box_around,
+    carried,
+    carried_boxes,
+    carried_soup,
+    edges_of,
+    grown,
+    meet,
+    point_of,
+    soup_in,
+    soup_of,
+    spread,
+)
+from ..geometry.solids import bounds_of
+from ..geometry.triangle_tree import triangle_distances
+from .shapes import Shape, boxes_of, chosen, shape_at, united
+from .thin_walls import crossing_point
+
+PRECISION = 0.01  # of a depth, as a share of it or of the tolerance
+FIRST_TRIANGLES = 1500
+REFINED_TRIANGLES = 48  # each round refines this many with the highest bounds, and as many with the highest depths
+ROUNDS = 24
+
+
+@dataclass(frozen=True)
+class Penetration:
+    mover: str
+    obstacle: str
+    depth: float
+    through: bool  # one passes right through the other, which is too thin to show a depth
+    point: Point  # in the obstacle's rest frame
+
+
+def clashing(
+    movers: Sequence[Shape], obstacles: Sequence[Shape], matrix: Array, tolerance: float
+) -> list[tuple[Shape, Shape, Manifold]]:
+    """The pairs that do more than touch, with the space that their cores share. `matrix` places the movers."""
+    found = []
+    for one, other in np.argwhere(meet(carried_boxes(boxes_of(movers), matrix)[:, None], boxes_of(obstacles))):
+        shared = movers[one].core(tolerance).at(matrix) ^ obstacles[other].core(tolerance).manifold
+        if not shared.is_empty():
+            found.append((movers[one], obstacles[other], shared))
+    return found
+
+
+def penetration(
+    movers: Sequence[Shape], obstacles: Sequence[Shape], matrix: Array, tolerance: float, deepest: bool = False
+) -> Penetration | None:
+    """None unless it is a fault. Without `deepest`, the search ends at the first point that proves one."""
+    pairs = clashing(movers, obstacles, matrix, tolerance)
+    if not pairs:
+        return None
+    zones = grown(np.array([bounds_of(shared) for _, _, shared in pairs]), tolerance)
+    movers = chosen(movers, meet(carried_boxes(boxes_of(movers), matrix)[:, None], zones).any(axis=1))
+    obstacles = chosen(obstacles, meet(boxes_of(obstacles)[:, None], zones).any(axis=1))
+    mover, obstacle, inverse = united(movers), united(obstacles), np.linalg.inv(matrix)
+    placed = mover.at(matrix)
+    shared = placed ^ obstacle.manifold
+    of_mover, of_obstacle = (soup_in(soup, box_around(zones)) for soup in _faces_by_owner(shared, obstacle))
+    depth, point = _deepest(of_mover, obstacle, tolerance, tolerance, deepest)
+    if deepest or depth <= tolerance:
+        other, at = _deepest(carried_soup(of_obstacle, inverse), mover, max(depth, tolerance), tolerance, deepest)
+        if other > depth:
+            depth, point = other, carried(at[None], matrix)[0]
+    through = depth <= tolerance * (1 + PRECISION / 10)
+    if through:
+        crossing = crossing_point(placed, obstacle.manifold, of_obstacle, tolerance)
+        if crossing is None:
+            crossing = crossing_point(obstacle.manifold, placed, of_mover, tolerance)
+        if crossing is None:
+            return None
+        point = crossing
+    # A part that is only touched, like the floor under both, may be just as near to the point.
+    ones, others = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
+    names = shape_at(ones, carried(point[None], inverse)[0]).name, shape_at(others, point).name
+    return Penetration(*names, round(depth, 7), through, point_of(point))
+
+
+def _faces_by_owner(shared: Manifold, second: Shape) -> tuple[Array, Array]:
+    """An intersection's surface: the part that came from the first operand, and that from the second."""
+    mesh = shared.to_mesh64()
+    soup = soup_of(np.asarray(mesh.vert_properties)[:, :3], np.asarray(mesh.tri_verts, np.int64))
+    if not soup.size:
+        return soup, soup
+    starts: Array = np.asarray(mesh.run_index, np.int64) // 3
+    owners = np.repeat(np.asarray(mesh.run_original_id), starts[1:] - starts[:-1])
+    seconds = owners == second.manifold.original_id()
+    return soup.compress(~seconds, 2), soup.compress(seconds, 2)
+
+
+def _deepest(soup: Array, solid: Shape, floor: float, tolerance: float, exhaust: bool) -> tuple[float, Array]:
+    """The point of triangles inside a solid that is furthest from its surface; exact only if beyond `floor`.
+
+    The distance to any one face is convex, so its greatest value at a triangle's corners bounds the whole triangle.
+    """
+    depth, point = 0.0, np.zeros(3)
+    if soup.shape[2] > FIRST_TRIANGLES:
+        largest = np.argsort(-(edges_of(soup) ** 2).sum(axis=(0, 1)), kind="stable")[: FIRST_TRIANGLES // 4]
+        soup = soup.take(np.union1d(largest, spread(soup.shape[2], FIRST_TRIANGLES)), 2)
+    for _ in range(ROUNDS):
+        if not soup.size:
+            break
+        centres = soup.mean(axis=0)
+        depths, nearest = solid.tree.nearest(centres)
+        faces = solid.tree.soup.take(nearest, 2)
+        at_corners = np.stack([triangle_distances(corner, faces) for corner in soup])
+        bounds = at_corners.max(axis=0)
+        promising = np.argsort(-bounds, kind="stable")[:REFINED_TRIANGLES]
+        tips = soup[at_corners.argmax(axis=0)[promising], :, promising].T
+        points = np.concatenate([centres, tips], axis=1)
+        found = np.concatenate([depths, solid.tree.nearest(tips)[0]])
+        if found.max() > depth:
+            depth, point = float(found.max()), points[:, found.argmax()]
+        if depth > tolerance * (1 + PRECISION / 10) and not exhaust:
+            break
+        unsettled = np.flatnonzero(bounds > max(depth, floor) * (1 + PRECISION))
+        best = [unsettled[np.argsort(-rank[unsettled], kind="stable")[:REFINED_TRIANGLES]] for rank in (bounds, depths)]
+        soup = soup.take(np.union1d(*best), 2)
+        for _ in range(2):
+            soup = bisected(soup, (edges_of(soup) ** 2).sum(axis=1).argmax(axis=0))
+    return depth, point

@@ -1,0 +1,88 @@
+"""What all checks of one assembly share: its bodies as shapes, its tolerances, and the store of earlier results."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+from manifold3d import Manifold
+from pydantic import TypeAdapter, ValidationError
+
+from ..asset.assembly import Assembly
+from ..geometry.arrays import Array
+from ..geometry.bounds import box_around, box_of, carried, grown
+from ..geometry.solids import SHEET_THICKNESS, solid_of
+from ..motion.mechanism import Mechanism
+from ..substrate.files import digest, write_file
+from ..substrate.workspace import Workspace
+from .shapes import Shape, boxes_of
+
+CHECKS_VERSION = 3  # part of every cache key
+TOLERANCE = 0.001  # of depths, and of the gap between the pieces of one body
+MAX_JOINT_GAP = 0.005
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[kind])
+
+
+class Scene:
+    def __init__(self, workspace: Workspace, assembly: Assembly) -> None:
+        self.workspace, self.assembly = workspace, assembly
+        self.mechanism = Mechanism(assembly)
+        self.tolerance = TOLERANCE * assembly.tolerance_scale
+        self.joint_gap = MAX_JOINT_GAP * assembly.tolerance_scale
+        self.problems = {name: self._problems(name) for name in assembly.instances if name in assembly.meshes}
+        self.shapes = {name: self._shape(name) for name, problems in self.problems.items() if not problems}
+        self._keys = {
+            name: digest(name, assembly.meshes[name].digest, rounded(assembly.instances[name].matrix))
+            for name in self.shapes
+        }
+        members = {body: [n for n in names if n in self.shapes] for body, names in self.mechanism.bodies.items()}
+        self.bodies = {body: [self.shapes[name] for name in names] for body, names in members.items() if names}
+        self.body_boxes = {body: box_around(boxes_of(shapes)) for body, shapes in self.bodies.items()}
+
+    def _problems(self, name: str) -> list[str]:
+        mesh = self.assembly.meshes[name]
+        return self._stored(str, ("problems", mesh.digest), lambda: list(solid_of(mesh).problems))
+
+    def _shape(self, name: str) -> Shape:
+        box = box_of(carried(self.assembly.meshes[name].vertices, self.assembly.instances[name].matrix))
+        return Shape(name, partial(self._placed, name), grown(box, SHEET_THICKNESS / 2))
+
+    def _placed(self, name: str) -> Manifold:
+        matrix = np.ascontiguousarray(self.assembly.instances[name].matrix[:3])
+        return solid_of(self.assembly.meshes[name]).manifold.transform(matrix)
+
+    def is_complete(self, body: str) -> bool:
+        return len(self.bodies.get(body, ())) == len(self.mechanism.bodies[body])
+
+    def part_of(self, instance: str) -> str:
+        return self.assembly.instances[instance].part.name
+
+    def parts_of(self, instances: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(self.part_of, instances)))
+
+    def key_of(self, shapes: Iterable[Shape]) -> list[str]:
+        return [self._keys[shape.name] for shape in shapes]
+
+    def remembered(self, kind: type[T], inputs: tuple[Any, ...], measure: Callable[[], list[T]]) -> list[T]:
+        """The result of an earlier measurement with these inputs, or else of this one."""
+        return self._stored(kind, (self.tolerance, *inputs), measure)
+
+    def _stored(self, kind: Any, inputs: tuple[Any, ...], measure: Callable[[], list[T]]) -> list[T]:
+        path = self.workspace.cache("checks", f"{digest(CHECKS_VERSION, *inputs)}.json")
+        try:
+            return list(_adapter(kind).validate_json(path.read_bytes()))
+        except (FileNotFoundError, ValidationError):
+            results = measure()
+        write_file(path, _adapter(kind).dump_json(results))
+        return results
+
+
+def rounded(matrices: Array) -> str:
+    """A cache key that ignores rounding noise."""
+    return digest((matrices.round(8) + 0.0).tobytes())

@@ -1,0 +1,140 @@
+"""Solids in the world at rest, with what the checks derive from them. Nothing is computed until it is needed."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from manifold3d import Manifold
+from numpy.typing import ArrayLike
+
+from ..geometry.arrays import Array
+from ..geometry.bounds import edges_of, normals_of, soup_of
+from ..geometry.solids import arrays_of, bounds_of, manifold_from, union
+from ..geometry.triangle_tree import TriangleTree
+
+CORE_INSET = 0.5  # in tolerances: two cores that don't cross leave their solids at most one tolerance deep
+LOOSE_EXCESS = 1.03  # so that a fit of exactly one tolerance leaves a gap between loose cores
+CORNER_REACH = 3**0.5  # how much further a cube's corner moves than its faces
+
+
+class Shape:
+    def __init__(self, name: str, make: Callable[[], Manifold], box: Array) -> None:
+        self.name = name
+        self._make = make
+        self.box = box
+        self._cores: dict[tuple[float, bool], Shape] = {}
+        self._unions: dict[tuple[Shape, ...], Shape] = {}
+
+    @classmethod
+    def of(cls, name: str, manifold: Manifold) -> "Shape":
+        return cls(name, lambda: manifold, bounds_of(manifold))
+
+    @cached_property
+    def manifold(self) -> Manifold:
+        return self._make().as_original()  # one id of its own tells its faces in a boolean's result
+
+    @cached_property
+    def arrays(self) -> tuple[Array, Array]:
+        return arrays_of(self.manifold)
+
+    @cached_property
+    def soup(self) -> Array:
+        return soup_of(*self.arrays)
+
+    @cached_property
+    def tree(self) -> TriangleTree:
+        return TriangleTree(self.soup)
+
+    @cached_property
+    def islands(self) -> list["Shape"]:
+        """Its unconnected solids."""
+        solids = self.manifold.decompose()
+        return [self] if len(solids) == 1 else [Shape.of(self.name, solid) for solid in solids]
+
+    def contains(self, points: Array) -> Array:
+        return np.array(self.manifold.winding_number(np.ascontiguousarray(points)), bool)
+
+    def at(self, matrix: Array) -> Manifold:
+        return self.manifold.transform(np.ascontiguousarray(matrix[:3]))
+
+    def core(self, tolerance: float, loose: bool = False) -> "Shape":
+        """The shape with its surface drawn in, so that touching and tight fits become clearances.
+
+        No point moves by more than half the tolerance; in a loose core the faces do, and corners go further.
+        """
+        if (tolerance, loose) not in self._cores:
+            # Not deferred: Python 3.11 locks each cached property, and two threads would take the locks crosswise.
+            inset = self._inset(tolerance, loose)
+            self._cores[tolerance, loose] = Shape.of(self.name, inset)
+        return self._cores[tolerance, loose]
+
+    def _inset(self, tolerance: float, loose: bool) -> Manifold:
+        vertices, triangles = self.arrays
+        faces, corners = normals_of(self.soup), triangles.T
+        normals = _mitres(self.soup, faces, corners, len(vertices))
+        insets = np.full(len(vertices), CORE_INSET * tolerance)
+        if loose:
+            slopes = np.ones(len(vertices))
+            cosines = np.where(faces.any(axis=0), (normals[corners] * faces.T).sum(axis=2), 1)
+            np.minimum.at(slopes, corners.ravel(), cosines.ravel())
+            insets *= LOOSE_EXCESS / np.maximum(slopes, 1 / CORNER_REACH)
+        # A thin wall keeps a core: no vertex goes past its middle.
+        unsure = np.arange(len(vertices))
+        for _ in range(6):
+            unsure = unsure[~self.contains(vertices[unsure] - 2.05 * insets[unsure, None] * normals[unsure])]
+            if not len(unsure):
+                break
+            insets[unsure] *= 0.55
+        return manifold_from(vertices - insets[:, None] * normals, triangles)
+
+    def with_others(self, others: tuple["Shape", ...]) -> "Shape":
+        if others not in self._unions:
+            self._unions[others] = Shape.of(self.name, union([shape.manifold for shape in (self, *others)]))
+        return self._unions[others]
+
+
+def _mitres(soup: Array, faces: Array, corners: Array, count: int) -> Array:
+    """For each vertex, the direction that moves all of its faces outwards most evenly."""
+    edges = edges_of(soup)
+    edges /= np.maximum(np.linalg.norm(edges, axis=1, keepdims=True), 1e-30)
+    angles = np.arccos(np.clip(-(edges * edges[[2, 0, 1]]).sum(axis=1), -1, 1))
+
+    def summed(values: Array) -> Array:
+        return np.stack([np.bincount(corners.ravel(), (angles * row).ravel(), count) for row in values], axis=1)
+
+    # Least squares; the ridge settles the directions that flat or smooth surroundings leave open.
+    spreads = summed((faces[:, None] * faces).reshape(9, -1)).reshape(-1, 3, 3) + 0.05 * np.eye(3)
+    directions = np.linalg.solve(spreads, summed(faces)[..., None])[..., 0]
+    return np.asarray(directions / np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30))
+
+
+def united(shapes: Sequence[Shape]) -> Shape:
+    return shapes[0].with_others(tuple(shapes[1:])) if len(shapes) > 1 else shapes[0]
+
+
+def boxes_of(shapes: Sequence[Shape]) -> Array:
+    return np.array([shape.box for shape in shapes]).reshape(-1, 2, 3)
+
+
+def soup_of_all(shapes: Sequence[Shape]) -> Array:
+    return np.concatenate([shape.soup for shape in shapes], axis=2)
+
+
+def chosen(shapes: Sequence[Shape], mask: ArrayLike) -> list[Shape]:
+    return [shapes[index] for index in np.flatnonzero(mask).tolist()]
+
+
+def shape_at(shapes: Sequence[Shape], point: Array) -> Shape:
+    """The one that holds the point, or else is nearest to it."""
+    if len(shapes) == 1:
+        return shapes[0]
+    boxes = boxes_of(shapes)
+    to_boxes = np.linalg.norm(np.clip(point, boxes[:, 0], boxes[:, 1]) - point, axis=1)
+    best, least = shapes[0], np.inf
+    for index in np.argsort(to_boxes, kind="stable").tolist():
+        shape = shapes[index]
+        if to_boxes[index] < least:
+            distance = 0 if shape.contains(point[None])[0] else shape.tree.nearest(point[:, None])[0][0]
+            if distance < least:
+                best, least = shape, distance
+    return best

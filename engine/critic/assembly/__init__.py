@@ -1,0 +1,1 @@
+"""Findings on an assembled asset's real meshes."""

@@ -1,0 +1,54 @@
+"""All the checks of an assembly, in order."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from ...asset.assembly import Assembly
+from ...asset.finding import Finding
+from ...collision.free_travel import Travel
+from ...collision.scene import Scene
+from ...substrate.workspace import Workspace
+from ..design.design_checks import check_settings
+from ..design.loop_open import check_loops
+from .collision import find_collisions
+from .detached import find_detached
+from .embedded import find_embedded
+from .floating import find_floating
+from .merging import Caused, merged
+from .overlap import find_overlaps
+from .tipping import find_tipping
+
+
+def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
+    """Errors first. Instances without a mesh are left out, along with what depends on them."""
+    scene, open_loops = Scene(workspace, assembly), check_loops(assembly)
+    if not scene.bodies:
+        return merged(_unusable(scene)) + open_loops
+    overlaps = find_overlaps(scene)
+    travel = Travel(scene, list(overlaps), open_loops)
+    caused = chain(
+        _unusable(scene),
+        find_floating(scene),
+        *overlaps.values(),
+        find_collisions(scene, travel),
+        find_detached(scene, travel),
+        find_embedded(scene),
+        find_tipping(scene),
+        _odd_settings(scene),
+    )
+    return sorted(merged(caused) + open_loops, key=lambda finding: not finding.is_error)
+
+
+def _odd_settings(scene: Scene) -> Iterator[Caused]:
+    """A hand-written design has not been through the design checks, and some settings leave a joint unswept."""
+    for topic, finding in check_settings(scene.mechanism):
+        if topic != "travel":  # a joint that is held still hides nothing
+            yield (topic, scene.parts_of(finding.parts)), finding.model_copy(update={"severity": "warning"})
+
+
+def _unusable(scene: Scene) -> Iterator[Caused]:
+    for instance, problems in scene.problems.items():
+        if problems:
+            part = scene.part_of(instance)
+            message = f"{part} can't be measured: {'; '.join(problems[:3])}. Build it from closed solids."
+            yield part, Finding(code="part_error", severity="error", parts=(part,), message=message, mend=(part,))

@@ -1,0 +1,108 @@
+"""Why a joint collides, told by trying the usual mistakes' remedies on the real meshes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product, takewhile
+from typing import Literal
+
+import numpy as np
+
+from ...asset.design import Joint
+from ...collision.contacts import Clash, fault_at
+from ...collision.scene import Scene
+from ...geometry.arrays import Array
+from ...geometry.bounds import box_of, carried, frame_along, point_of
+from ...motion.joint_tree import Motion
+from .wording import vector
+
+PROBES = (0.5, 0.97, 0.1, 0.25, 0.75)  # shares of the travel at which a remedy is tried
+OPENINGS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5)  # shares of another joint's travel
+MOSTLY_FREE = 0.5
+BLOCKED_AT_ONCE = 0.25
+
+
+@dataclass(frozen=True)
+class Cause:
+    name: str
+    agent: Literal["part", "joints"]
+    advice: str
+
+
+def cause_of(scene: Scene, joint: Joint, clashes: Sequence[Clash], kept: float) -> Cause:
+    """`clashes` are all of the joint's, the earliest first, and `kept` is the share of its travel that is free."""
+    found = clashes[0].penetration
+    assert found
+    if kept < MOSTLY_FREE and (shut_in := _shut_in(scene, joint, clashes)):
+        return shut_in
+    if kept < MOSTLY_FREE and not any(joint.name in linkage.drivers for linkage in scene.mechanism.linkages):
+        for remedy, cause in _remedies(scene, joint, kept):
+            if _clears(scene, remedy, clashes):
+                return cause
+    if kept >= MOSTLY_FREE and joint.limit:
+        advice = "The limit is probably too generous: narrow it to the free range, or else make room."
+        return Cause("limit", "joints", advice)
+    advice = (
+        f"{found.obstacle} is in the way, perhaps solid where it should be hollow: cut the path of {found.mover} out "
+        f"of it, or make {found.mover} smaller there."
+    )
+    return Cause("obstacle", "part", advice)
+
+
+def _shut_in(scene: Scene, joint: Joint, clashes: Sequence[Clash]) -> Cause | None:
+    """As a drawer is by its door: all is clear once another joint has moved."""
+    mechanism, pairs = scene.mechanism, dict.fromkeys(clash.pair for clash in clashes)
+    values = _probes(scene, joint, clashes)
+
+    def is_clear(other: Joint, opening: float) -> bool:
+        poses = (mechanism.poses({joint.name: value, other.name: opening}) for value in values)
+        return not any(fault_at(scene, (a, b), np.linalg.inv(pose[b]) @ pose[a]) for pose in poses for a, b in pairs)
+
+    for other in mechanism.drivers_between(*clashes[0].pair):
+        for end in filter(None, other.limit or ()) if other.name != joint.name else ():
+            if clear := list(takewhile(partial(is_clear, other), (share * end for share in OPENINGS))):
+                advice = (
+                    f"It moves clear once {other.name} has moved: give it `requires` with joint {other.name} and range "
+                    f"{vector(sorted((clear[0], clear[-1])))}."
+                )
+                return Cause("requires", "joints", advice)
+    return None
+
+
+def _remedies(scene: Scene, joint: Joint, kept: float) -> Iterator[tuple[Joint, Cause]]:
+    axis, origin = np.array(joint.axis), np.array(joint.origin_xyz)
+    turns = joint.type != "prismatic"
+    if joint.limit and kept < BLOCKED_AT_ONCE:
+        advice = f"The axis is probably reversed: with axis {vector(-axis)} it moves clear."
+        advice += " If that opens it the wrong way, the hinge is on the wrong edge." if turns else ""
+        yield joint.model_copy(update={"axis": point_of(-axis)}), Cause("reversed", "joints", advice)
+    if not turns or joint.child not in scene.shapes:
+        return
+    frame = frame_along(axis, origin)
+    low, high = box_of(carried(scene.shapes[joint.child].arrays[0], frame))
+    spots = list(product((low[0], high[0]), (low[1], high[1]))) if joint.limit else [tuple((low + high)[:2] / 2)]
+    for spot in sorted(spots, key=lambda spot: round(float(np.hypot(*spot)), 6)):
+        moved: Array = origin + np.array(spot) @ frame[:2, :3]
+        for direction in (axis, -axis) if joint.limit else (axis,):
+            fault = "The hinge is probably on the wrong edge" if joint.limit else "The axis is probably off centre"
+            advice = f"{fault}: with origin_xyz {vector(moved)} and axis {vector(direction)} it moves clear."
+            remedy = joint.model_copy(update={"origin_xyz": point_of(moved), "axis": point_of(direction)})
+            yield remedy, Cause("origin", "joints", advice)
+
+
+def _clears(scene: Scene, remedy: Joint, clashes: Sequence[Clash]) -> bool:
+    mechanism, motion = scene.mechanism, Motion.of(remedy, remedy.name, 1.0)
+    pairs = dict.fromkeys([*(clash.pair for clash in clashes), (remedy.child, mechanism.body_of[remedy.parent])])
+    for pair in pairs:
+        down, up = mechanism.branches(*pair)
+        moving = [step.joint.name for step in down + up if step.joint.name in clashes[0].path.moving]
+        if moving != [remedy.name] or clashes[0].path.held or not set(pair) <= scene.bodies.keys():
+            return False
+    values = _probes(scene, remedy, clashes)
+    return not any(fault_at(scene, pair, motion.at(value)) for value in values for pair in pairs)
+
+
+def _probes(scene: Scene, joint: Joint, clashes: Sequence[Clash]) -> list[float]:
+    # Each clash is tried again where it began, lest the probes step over a small obstacle.
+    values = [share * end for share in PROBES for end in scene.mechanism.travel(joint) if end]
+    return values + [clash.path.end * min(clash.time + 0.02, 1) for clash in clashes]

@@ -1,0 +1,114 @@
+"""`floating`: pieces that nothing holds, and moving bodies that don't reach their parents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from ...asset.finding import Finding
+from ...collision.proximity import nearest_of, within
+from ...collision.scene import Scene
+from ...collision.shapes import Shape, boxes_of, chosen
+from ...geometry.bounds import Point, box_around, grown, meet, point_of
+from ...geometry.shells import groups
+from .merging import Caused
+from .wording import listed, millimetres, place
+
+AT_REST = np.eye(4)[None]
+
+
+@dataclass(frozen=True)
+class _Adrift:
+    instances: tuple[str, ...]
+    whole: bool  # all of those instances, and not just pieces of them
+    from_parent: bool  # it is the body's main group, which misses the parent body
+    gap: float
+    nearest: str
+    low: Point
+    high: Point
+
+
+def find_floating(scene: Scene) -> Iterator[Caused]:
+    mechanism = scene.mechanism
+    for body, shapes in scene.bodies.items():
+        chain = mechanism.chain(body)
+        parent = mechanism.body_of[chain[-1].joint.parent] if chain else None
+        # A part that is missing may be the very one that holds the rest.
+        if not scene.is_complete(body) or (parent and not scene.is_complete(parent)):
+            continue
+        holders = scene.bodies[parent] if parent else []
+        holders = (
+            chosen(holders, meet(grown(scene.body_boxes[body], 2 * scene.joint_gap), boxes_of(holders))) or holders
+        )
+        inputs = ("floating", body, scene.key_of(shapes), scene.key_of(holders))
+        for adrift in scene.remembered(_Adrift, inputs, partial(_measure, scene, body, holders)):
+            yield _finding(scene, body, adrift)
+
+
+def _linked(islands: list[Shape], limit: float) -> list[list[Shape]]:
+    boxes, labels = boxes_of(islands), np.arange(len(islands))
+    for index, island in enumerate(islands):
+        for other in np.flatnonzero(meet(grown(island.box, 1.01 * limit), boxes[:index])):
+            if labels[other] != labels[index] and within([island], [islands[other]], AT_REST, limit)[0]:
+                labels[labels == labels[index]] = labels[other]
+    return [[islands[index] for index in members] for members in groups(labels)]
+
+
+def _measure(scene: Scene, body: str, holders: list[Shape]) -> list[_Adrift]:
+    linked = _linked([island for shape in scene.bodies[body] for island in shape.islands], scene.tolerance)
+    linked.sort(key=lambda group: (all(i.name != body for i in group), -sum(i.manifold.volume() for i in group)))
+    riding = [bool(holders) and bool(within(group, holders, AT_REST, scene.joint_gap)[0]) for group in linked]
+    found = []
+    if holders and not any(riding):
+        found.append(_adrift(scene, linked[0], holders, from_parent=True))
+    riding[0] |= not any(riding)
+    held = [island for group, rides in zip(linked, riding, strict=True) if rides for island in group]
+    loose = [group for group, rides in zip(linked, riding, strict=True) if not rides]
+    return found + [_adrift(scene, group, held, from_parent=False) for group in loose]
+
+
+def _adrift(scene: Scene, group: list[Shape], held: list[Shape], from_parent: bool) -> _Adrift:
+    gap, own, nearest = nearest_of(group, held)
+    names = tuple(dict.fromkeys([own.name, *(island.name for island in group)]))
+    whole = len(group) == sum(len(scene.shapes[name].islands) for name in names)
+    low, high = box_around(np.array([island.manifold.bounding_box() for island in group]))
+    return _Adrift(names, whole, from_parent, round(gap, 6), nearest.name, point_of(low), point_of(high))
+
+
+def _finding(scene: Scene, body: str, adrift: _Adrift) -> Caused:
+    names, nearest, gap = adrift.instances, adrift.nearest, millimetres(adrift.gap)
+    span = f"from {place(adrift.low)} to {place(adrift.high)}"
+    joint = scene.mechanism.chain(body)[-1].joint.name if adrift.from_parent else None
+    if joint:
+        message = (
+            f"Nothing holds {names[0]}: it is {gap} from {nearest}, which {joint} joins it to, and spans {span}. "
+            f"Bring them within {millimetres(scene.joint_gap)} of each other, with a hinge, pin or runner if need be."
+        )
+    else:
+        subject = listed(names) if adrift.whole else f"A piece of {listed(names)}"
+        verb = "float together" if adrift.whole and len(names) > 1 else "floats"
+        rest = f"the rest of {nearest}" if nearest in names else nearest
+        message = f"{subject} {verb} {gap} from {rest}, spanning {span}. Close the gap, so that they touch or overlap."
+    agent: Literal["part", "build"] = "part"
+    if adrift.whole and _boxes_are_apart(scene, names, nearest, scene.joint_gap * (2 if joint else 1)):
+        agent = "build"
+        message += " Their boxes in the design are apart too, so the placement has to change."
+    finding = Finding(
+        code="floating",
+        severity="error",
+        parts=(*names, nearest) if joint else names,
+        joint=joint,
+        message=message,
+        location=point_of(np.add(adrift.low, adrift.high) / 2),
+        agent=agent,
+        mend=scene.parts_of([*names, nearest]),
+    )
+    return (frozenset(scene.parts_of(names)), adrift.from_parent, agent), finding
+
+
+def _boxes_are_apart(scene: Scene, names: tuple[str, ...], other: str, slack: float) -> bool:
+    """Whether no script could close the gap and still meet its box."""
+    boxes = np.array([box_around(scene.assembly.box_corners(name)) for name in names])
+    return not meet(grown(boxes, slack), box_around(scene.assembly.box_corners(other))).any()

@@ -1,0 +1,97 @@
+"""`overlap`: bodies that move against each other interpenetrate at rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...asset.finding import Finding
+from ...collision.contacts import Pair, within_reach
+from ...collision.penetration import Penetration, clashing, penetration
+from ...collision.scene import Scene
+from ...collision.shapes import Shape, boxes_of
+from ...geometry.bounds import Point, meet, point_of
+from ...geometry.solids import bounds_of
+from .merging import Caused
+from .wording import intrusion, place
+
+ENGULFED = 0.5  # with this share of a part inside another, the other probably lacks a cavity
+REST = np.eye(4)
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    penetration: Penetration
+    low: Point
+    high: Point
+    shares: tuple[float, float]  # of the mover's volume, and of the obstacle's
+
+
+def find_overlaps(scene: Scene) -> dict[Pair, list[Caused]]:
+    bodies, boxes = list(scene.bodies), np.array(list(scene.body_boxes.values()))
+    found = {}
+    for index, body in enumerate(bodies):
+        for other in np.flatnonzero(meet(boxes[index], boxes[:index])):
+            pair = body, bodies[other]
+            movers, obstacles = within_reach(scene, pair, boxes_of(scene.bodies[body]))
+            if not movers:
+                continue
+            inputs = ("overlap", scene.key_of(movers), scene.key_of(obstacles))
+            if overlaps := scene.remembered(_Overlap, inputs, partial(_measure, scene, movers, obstacles)):
+                found[pair] = [_finding(scene, overlap) for overlap in overlaps]
+    return found
+
+
+def _measure(scene: Scene, movers: list[Shape], obstacles: list[Shape]) -> list[_Overlap]:
+    whole = penetration(movers, obstacles, REST, scene.tolerance, deepest=True)
+    if whole is None:
+        return []
+    overlaps = []
+    for found in (whole, *_other_pairs(whole, movers, obstacles, scene.tolerance)):
+        one, other = scene.shapes[found.mover].manifold, scene.shapes[found.obstacle].manifold
+        shared = one ^ other
+        low, high = (found.point, found.point) if shared.is_empty() else map(point_of, bounds_of(shared))
+        shares = shared.volume() / max(one.volume(), 1e-30), shared.volume() / max(other.volume(), 1e-30)
+        overlaps.append(_Overlap(found, low, high, shares))
+    return overlaps
+
+
+def _other_pairs(
+    known: Penetration, movers: list[Shape], obstacles: list[Shape], tolerance: float
+) -> Iterator[Penetration]:
+    for mover, obstacle, _ in clashing(movers, obstacles, REST, tolerance):
+        is_new = (mover.name, obstacle.name) != (known.mover, known.obstacle)
+        if is_new and (found := penetration([mover], [obstacle], REST, tolerance, deepest=True)):
+            yield found
+
+
+def _finding(scene: Scene, overlap: _Overlap) -> Caused:
+    found = overlap.penetration
+    names = found.mover, found.obstacle
+    inner, outer = names if overlap.shares[0] >= overlap.shares[1] else names[::-1]
+    if max(overlap.shares) >= ENGULFED:
+        mend = outer, inner
+        advice = (
+            f"{max(overlap.shares):.0%} of {inner} is inside {outer}, which is probably solid where it should be "
+            f"hollow: cut a cavity for {inner}, with clearance."
+        )
+    elif found.through:
+        mend, advice = (outer, inner), "Cut a slot or a hole for it, with clearance, or shorten it."
+    else:
+        mend, advice = (outer, inner), "Take that space out of one of them, and leave clearance."
+    down, up = scene.mechanism.branches(*names)
+    finding = Finding(
+        code="overlap",
+        severity="error",
+        parts=names,
+        joint=(down + up)[0].joint.name if len(down + up) == 1 else None,
+        message=(
+            f"At rest, {intrusion(found)} at {place(found.point)}, and they have to move against each other. "
+            f"They share space from {place(overlap.low)} to {place(overlap.high)}. {advice}"
+        ),
+        depth=found.depth,
+        location=found.point,
+        mend=scene.parts_of(mend),
+    )
+    return frozenset(scene.parts_of(names)), finding

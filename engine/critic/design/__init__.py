@@ -1,0 +1,1 @@
+"""Findings on a design's boxes and joints."""

@@ -1,0 +1,1 @@
+"""Findings on one part's mesh."""

@@ -1,0 +1,132 @@
+"""A part's geometry as plain arrays, and its .npz file. Needs numpy alone, so Blender may import it."""
+
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..substrate.errors import InputError
+from ..substrate.files import digest, write_file
+from .arrays import Array
+
+MESH_VERSION = 1
+MAX_TRIANGLES = 1_000_000
+MAX_MESH_BYTES = 150_000_000
+MAX_COORDINATE = 1e4
+MAX_NAMES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """World coordinates at the rest pose, before any instance transform."""
+
+    vertices: Array  # (V, 3) float64
+    triangles: Array  # (T, 3) int32
+    normals: Array  # (T, 3, 3) float32: one for each corner
+    regions: Array  # (T,) int32: indices into region_names
+    region_names: tuple[str, ...] = ("",)  # names from the design's materials; "" is the part's own
+    clear_of: tuple[str, ...] = ()  # parts whose swept volume the engine cuts out of this one
+
+    @classmethod
+    def flat_shaded(cls, vertices: Any, triangles: Any) -> "Mesh":
+        points, faces = np.asarray(vertices, np.float64), np.asarray(triangles, np.int32)
+        corners = points[faces]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+        return cls(points, faces, np.repeat(normals[:, None], 3, 1).astype(np.float32), np.zeros(len(faces), np.int32))
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = (self.vertices, self.triangles, self.normals, self.regions)
+        return digest(*(array.tobytes() for array in arrays), self.region_names, self.clear_of)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """(2, 3): the lowest and the highest corner."""
+        return np.array([self.vertices.min(axis=0), self.vertices.max(axis=0)])
+
+    def transformed(self, matrix: Array) -> "Mesh":
+        """Moved by a rigid, possibly mirroring, 4x4 matrix; faces keep pointing outwards."""
+        rotation = matrix[:3, :3]
+        order = slice(None, None, -1 if np.linalg.det(rotation) < 0 else 1)
+        return Mesh(
+            self.vertices @ rotation.T + matrix[:3, 3],
+            np.ascontiguousarray(self.triangles[:, order]),
+            (self.normals[:, order] @ rotation.T).astype(np.float32),
+            self.regions,
+            self.region_names,
+            self.clear_of,
+        )
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        np.savez(
+            buffer,
+            version=MESH_VERSION,
+            vertices=self.vertices,
+            triangles=self.triangles,
+            normals=self.normals,
+            regions=self.regions,
+            region_names=np.array(self.region_names, dtype=str),
+            clear_of=np.array(self.clear_of, dtype=str),
+        )
+        return buffer.getvalue()
+
+    def save(self, path: Path) -> None:
+        write_file(path, self.to_bytes())
+
+    @classmethod
+    def load(cls, path: Path) -> "Mesh":
+        if path.stat().st_size > MAX_MESH_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_MESH_BYTES / 1e6:g} MB")
+        return cls.from_bytes(path.read_bytes(), str(path))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, source: str) -> "Mesh":
+        """Read mesh data that nobody vouches for."""
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > MAX_MESH_BYTES:
+                    raise ValueError(f"it unpacks to more than {MAX_MESH_BYTES / 1e6:g} MB")
+            with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+                return _checked(arrays)
+        except (ValueError, KeyError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{source}: not a usable mesh: {error}") from None
+
+
+def _checked(arrays: Any) -> Mesh:
+    def field(name: str, kinds: str, shape: tuple[int | None, ...]) -> Array:
+        array = np.asarray(arrays[name])
+        fits = array.ndim == len(shape) and all(
+            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
+        )
+        if array.dtype.kind not in kinds or not fits:
+            raise ValueError(f"{name} has the wrong type or shape")
+        return array
+
+    if field("version", "iu", ()) != MESH_VERSION:
+        raise ValueError("it was written by a newer OpenTopos")
+    vertices, triangles = field("vertices", "f", (None, 3)), field("triangles", "iu", (None, 3))
+    if not 0 < len(triangles) <= MAX_TRIANGLES:
+        raise ValueError(f"it has {len(triangles):,} triangles, where 1 to {MAX_TRIANGLES:,} are allowed")
+    normals, regions = field("normals", "f", (len(triangles), 3, 3)), field("regions", "iu", (len(triangles),))
+    names, clear_of = field("region_names", "U", (None,)), field("clear_of", "U", (None,))
+    if max(len(names), len(clear_of)) > MAX_NAMES or max(names.itemsize, clear_of.itemsize) > 4 * MAX_NAMES:
+        raise ValueError("it has too many names, or one that is too long")
+    if not (np.abs(vertices) <= MAX_COORDINATE).all() or not np.isfinite(normals).all():
+        raise ValueError(f"a coordinate is not a number, or is beyond {MAX_COORDINATE:g} m")
+    if triangles.min() < 0 or triangles.max() >= len(vertices) or regions.min() < 0 or regions.max() >= len(names):
+        raise ValueError("an index is out of range")
+    return Mesh(
+        vertices.astype(np.float64),
+        triangles.astype(np.int32),
+        normals.astype(np.float32),
+        regions.astype(np.int32),
+        tuple(names.tolist()),
+        tuple(clear_of.tolist()),
+    )

@@ -1,1 +1,0 @@
-"""The geometry behind the cuts that the engine makes itself."""

@@ -1,0 +1,1 @@
+"""Building parts: briefings, part scripts, and the clearances that the engine cuts."""

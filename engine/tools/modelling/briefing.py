@@ -1,0 +1,129 @@
+"""What an agent that writes one part needs to know of the others, so that they meet and never collide."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...asset.assembly import Assembly
+from ...asset.meetings import TOUCHING, Contact, Face, Meeting, Pivot, meetings_of
+from ...asset.phrases import direction, listing, millimetres, number, spans, vector
+from ...geometry.boxes import Box, bounds_around
+from ...motion.joint_tree import Motion, moved
+from ...motion.mechanism import Mechanism
+from .swept_boxes import Intrusion, intrusions_into, swept_bounds
+
+MAX_REGIONS = 4
+MAX_NEIGHBOURS = 12
+
+
+def part_briefing(assembly: Assembly, part: str) -> str:
+    """Markdown, in the part's own frame and merged over its instances."""
+    entry, mechanism = assembly.design.part(part), Mechanism(assembly)
+    low, high = Box.of_part(entry).bounds
+    lines = [f"Box: min {vector(low)}, max {vector(high)}."]
+    if entry.instances:
+        lines.append("Build it once, in this box; the engine places the copies. All coordinates here are for this box.")
+    meetings, unlisted = meetings_of(assembly, part)
+    tolerance = millimetres(TOUCHING / 2 * assembly.tolerance_scale)
+    sections = {
+        f"Where it meets its neighbours (measured to {tolerance}):": [
+            *_meeting_lines(meetings),
+            *(f"More copies of {name} meet it in the same way." for name in unlisted),
+        ],
+        "How it moves:": list(dict.fromkeys(_motion_lines(mechanism, part))),
+        "Parts that move against it (worked out from boxes, so their real shapes may need less room):": list(
+            _intrusion_lines(assembly, part, intrusions_into(mechanism, part))
+        ),
+    }
+    for heading, items in sections.items():
+        if items:
+            lines += ["", heading, *(f"- {item}" for item in items)]
+    return "\n".join(lines)
+
+
+def _meeting_lines(meetings: list[Meeting]) -> Iterator[str]:
+    places = defaultdict(list)
+    for meeting in meetings:
+        sentence, place = _describe(meeting)
+        places[meeting.neighbour, sentence].append(place)
+    for (neighbour, sentence), alike in places.items():
+        yield f"{neighbour}: {sentence.format('; and '.join(alike))}"
+
+
+def _describe(meeting: Meeting) -> tuple[str, str]:
+    """A sentence, and the place that fills its gap."""
+    if isinstance(meeting, Contact):
+        return f"have material within {millimetres(meeting.tolerance)} of {{}}.", vector(meeting.point)
+    if isinstance(meeting, Pivot):
+        along = direction(np.array(meeting.axis)).lstrip("+")
+        return f"centre any pin, knuckle or bore on the axis along {along} through {{}}.", vector(meeting.origin)
+    if isinstance(meeting, Face):
+        plane = f"{'xyz'[meeting.axis]} = {number(meeting.patch[0][meeting.axis])}"
+        patch = spans(np.array(meeting.patch), [axis for axis in range(3) if axis != meeting.axis])
+        if meeting.moves:
+            return f"they move against each other at {plane}, within {{}}. Come up to that plane, not past it.", patch
+        return f"reach the plane {plane} within {{}}.", patch
+    return "the boxes overlap in {}. Touch it there; fixed parts may overlap.", spans(np.array(meeting.bounds))
+
+
+def _motion_lines(mechanism: Mechanism, part: str) -> Iterator[str]:
+    """For one copy on each of the design's joints: the others move alike."""
+    assembly, seen = mechanism.assembly, set()
+    for name in assembly.design.part(part).instance_names:
+        for motion in mechanism.chain(name)[-1:]:
+            parent, child = (assembly.instances[end].part.name for end in (motion.joint.parent, motion.joint.child))
+            if child in seen:
+                continue
+            seen.add(child)
+            subject = "It" if child == part else f"With {child}, it"
+            reach = spans(swept_bounds(mechanism, motion.joint.parent, name))
+            yield f"{subject} {_travel(mechanism, motion, name)} relative to {parent}; its box sweeps {reach}."
+
+
+def _travel(mechanism: Mechanism, motion: Motion, instance: str) -> str:
+    to_own = np.linalg.inv(mechanism.assembly.instances[instance].matrix)
+    axis, joint = to_own[:3, :3] @ motion.axis, motion.joint
+    lower, upper = mechanism.travel(joint)
+    if (joint.passive or joint.mimic) and len(mechanism.drivers_of(joint)) == 1 and joint.limit:
+        values = mechanism.follow_curve(joint)[2]
+        lower, upper = min(values), max(values)
+    if motion.slides:
+        return f"slides {number(round(lower, 4))}..{number(round(upper, 4))} along {direction(axis)}"
+    turn = f"{math.degrees(lower):z.0f}..{math.degrees(upper):z.0f} degrees" if joint.limit else "freely"
+    about = direction(axis * np.sign(np.linalg.det(to_own)))
+    return f"turns {turn} about {about} (right-handed) through {vector(moved(motion.origin, to_own))}"
+
+
+def _intrusion_lines(assembly: Assembly, part: str, intrusions: list[Intrusion]) -> Iterator[str]:
+    by_neighbour = defaultdict(list)
+    for intrusion in intrusions:
+        by_neighbour[intrusion.neighbour].append(intrusion)
+    own = assembly.design.part(part)
+    box = Box.of_part(own)
+    # Of two parts whose boxes run through each other, the larger one makes the room.
+    smaller = [name for name in by_neighbour if Box.of_part(assembly.design.part(name)).volume <= box.volume]
+    for name in smaller[:MAX_NEIGHBOURS]:
+        regions = list(dict.fromkeys(spans(intrusion.swept) for intrusion in by_neighbour[name]))
+        if len(regions) > MAX_REGIONS:
+            overall = bounds_around(np.array([intrusion.swept for intrusion in by_neighbour[name]]))
+            regions = [*regions[:MAX_REGIONS], f"{len(regions) - MAX_REGIONS} more places, all within {spans(overall)}"]
+        first = by_neighbour[name][0]
+        at_rest = ""
+        if len(regions) == 1 and not np.allclose(first.rest, first.swept, atol=1e-4):
+            at_rest = f" At rest its box is {spans(first.rest)}."
+        cut = " The engine cuts its path out of this part." if name in own.clear_of else ""
+        # A drawer's box takes in its overlay front: leaving all of it free would leave no carcass.
+        fills = (first.rest[0] < box.bounds[0] + 1e-4) & (first.rest[1] > box.bounds[1] - 1e-4)
+        lip = ""
+        if fills.any() and Box.filling(first.rest).gap(box) < 0:
+            lip = " Its box spans yours, so it may take in a lip or a fork: size the opening by the descriptions."
+        yield f"{name} passes through {'; and '.join(regions)}.{at_rest}{cut or lip}"
+    if smaller[MAX_NEIGHBOURS:]:
+        yield f"Also in this box: {listing(smaller[MAX_NEIGHBOURS:], MAX_NEIGHBOURS)}."
+    if smaller:
+        gap = millimetres(TOUCHING * assembly.tolerance_scale)
+        yield f"Leave that room, with about {gap} to spare. Only a pin, axle or guide that carries them may enter it."
+    if larger := [name for name in by_neighbour if name not in smaller]:
+        yield f"{listing(larger, MAX_NEIGHBOURS)} must make room for it: stay in your box, at the sizes described."

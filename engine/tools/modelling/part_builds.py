@@ -1,0 +1,103 @@
+"""From a part script to its mesh, through the sandbox."""
+
+import re
+from functools import cache
+
+from ...geometry.mesh import Mesh
+from ...substrate.blender import Blender
+from ...substrate.blender_child import CHILD_FOLDER
+from ...substrate.errors import InputError, TaskError
+from ...substrate.files import digest, write_file
+from ...substrate.sandbox import ERROR_MARK, MESH_MARK, Policy, ScriptRun
+from ...substrate.workspace import Workspace
+
+MAX_SOURCE_CHARACTERS = 1_000_000
+MAX_MESSAGE_BYTES = 6000
+
+
+class PartError(TaskError):
+    """A script gave no mesh. The text says where it went wrong and how to mend it."""
+
+
+def build_part(blender: Blender, workspace: Workspace, name: str, source: str) -> Mesh:
+    if len(source) > MAX_SOURCE_CHARACTERS:
+        raise PartError(f"{name}.py is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters.")
+    key = digest(name, source, _toolchain_digest())
+    mesh_file = workspace.cache("parts", f"{key}.npz")
+    if mesh_file.is_file():
+        try:
+            return Mesh.load(mesh_file)
+        except InputError:
+            mesh_file.unlink(missing_ok=True)
+
+    # A failure is kept too, so that a resumed run neither waits for it again nor words it differently.
+    error_file = workspace.cache("parts", f"{digest(key, blender.identity, repr(blender.policy))}.txt")
+    if error_file.is_file():
+        with error_file.open("rb") as file:
+            raise PartError(_printable(file.read(MAX_MESSAGE_BYTES)))
+
+    run = blender.run_script(name, source)
+    if run.ending == "killed":  # from outside, so no fault of the script's
+        run = blender.run_script(name, source)
+    try:
+        mesh = _mesh_from(run, name, source, blender.policy)
+    except PartError as error:
+        text = _printable(str(error).encode(errors="replace")[:MAX_MESSAGE_BYTES])
+        if run.ending not in ("killed", "stalled"):
+            write_file(error_file, text)
+        raise PartError(text) from None
+    mesh.save(mesh_file)
+    return mesh
+
+
+def _mesh_from(run: ScriptRun, name: str, source: str, policy: Policy) -> Mesh:
+    if run.ending != "finished":
+        raise PartError(_last_position(run.stack, name, source) + _explain_ending(run, policy))
+    mark, content = run.result[:1], run.result[1:]
+    if mark == ERROR_MARK:
+        raise PartError(_printable(content[:MAX_MESSAGE_BYTES]))
+    if mark != MESH_MARK:
+        raise PartError("The script ended its process instead of returning an object.")
+    try:
+        mesh = Mesh.from_bytes(content, f"The result of {name}.py")
+    except InputError as error:
+        raise PartError(str(error)) from None
+    except Exception:  # a forged archive can make its readers raise nearly anything
+        raise PartError(f"The result of {name}.py is not a usable mesh.") from None
+    if not "".join(mesh.region_names + mesh.clear_of).isprintable():
+        raise PartError("A material's name, or the clear_of property, has a control character in it.")
+    return mesh
+
+
+def _explain_ending(run: ScriptRun, policy: Policy) -> str:
+    lighter = "Use fewer segments and subdivision levels, a coarser remesh, and booleans on simple closed meshes."
+    memory = f"its memory limit of {policy.memory_bytes / 1e6:g} MB"
+    return {
+        "time": f"The script was stopped at its time limit of {policy.cpu_seconds} s. Does every loop end? {lighter}",
+        "stalled": f"The script was stopped at its time limit. Does every loop end, and nothing wait? {lighter}",
+        "memory": f"The script was stopped at {memory}. {lighter}",
+        "output": f"The script was stopped at its output limit of {policy.result_bytes / 1e6:g} MB. {lighter}",
+        "crashed": f"Blender crashed, or reached {memory}. Don't use a mesh, a BMesh element or an object after it "
+        f"was freed, joined or removed. {lighter}",
+        "killed": "The Blender that ran the script was killed from outside, twice. Is the computer short of memory?",
+    }[run.ending]
+
+
+def _last_position(stack: bytes, name: str, source: str) -> str:
+    lines = source.splitlines()
+    found = re.search(rb'File "%s\.py", line (\d{1,7})' % re.escape(name.encode()), stack)
+    if not found or not 0 < int(found[1]) <= len(lines):
+        return ""
+    return f'  File "{name}.py", line {int(found[1])}\n    {lines[int(found[1]) - 1].strip()[:300]}\n'
+
+
+def _printable(data: bytes) -> str:
+    """Without control characters, which could drive the user's terminal."""
+    return "".join(c for c in data.decode(errors="replace") if c.isprintable() or c == "\n")
+
+
+@cache
+def _toolchain_digest() -> str:
+    """The code that decides which mesh a script gives."""
+    files = sorted([*CHILD_FOLDER.with_name("kit").rglob("*.py"), *CHILD_FOLDER.glob("part_*.py")])
+    return digest(*(file.read_bytes() for file in files))

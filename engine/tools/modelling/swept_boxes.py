@@ -1,0 +1,91 @@
+"""Which boxes pass through a part's box while the joints move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from manifold3d import Manifold
+
+from ...geometry.arrays import Array
+from ...geometry.boxes import Box, bounds_around, bounds_gaps
+from ...geometry.solids import bounds_of
+from ...motion.joint_tree import moved
+from ...motion.mechanism import Mechanism
+from ...motion.paths import carried, paths_between
+
+PRECISION = 0.0005  # times the asset's tolerance scale
+WHEEL_SIDES = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Intrusion:
+    """Bounds are (2, 3), in the frame of the part intruded on."""
+
+    neighbour: str  # a part
+    rest: Array  # around the neighbour's box at rest
+    swept: Array  # around all that its box covers of the part's box
+
+
+def swept_bounds(mechanism: Mechanism, observer: str, mover: str) -> Array:
+    """Around the mover's box on its way relative to the observer, in the mover's own frame at rest."""
+    paths = paths_between(mechanism, observer, mover, PRECISION * mechanism.assembly.tolerance_scale, combined=False)
+    corners = _outline(mechanism, mover)
+    return bounds_around(carried(corners, np.linalg.inv(paths[0][0]) @ np.concatenate(paths))).round(4)
+
+
+def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
+    """As one driver moves at a time. Where an arm can fold onto itself, no part should be hollowed out for it."""
+    assembly = mechanism.assembly
+    entry, names = assembly.design.part(part), list(assembly.instances)
+    box, precision = Box.of_part(entry), PRECISION * assembly.tolerance_scale
+    reach = np.array([_reach(mechanism, name) for name in names])
+    intrusions = []
+    for name in entry.instance_names:
+        for index in np.flatnonzero(bounds_gaps(reach[names.index(name)], reach) == 0).tolist():
+            other = assembly.instances[names[index]]
+            if mechanism.body_of[other.name] == mechanism.body_of[name]:
+                continue
+            paths = paths_between(mechanism, name, other.name, precision, combined=False)
+            places = [carried(_outline(mechanism, other.name), path) for path in paths]
+            if covered := [bounds for corners in places for bounds in _covered(box, corners, precision)]:
+                intrusions.append(
+                    Intrusion(other.part.name, bounds_around(places[0]), bounds_around(np.array(covered)))
+                )
+    return intrusions
+
+
+def _outline(mechanism: Mechanism, name: str) -> Array:
+    """The corners of an instance's box in its part's frame; a square box that spins about its middle holds a wheel."""
+    instance = mechanism.assembly.instances[name]
+    box, placed = Box.of_part(instance.part), Box.of(instance)
+    for motion in mechanism.chain(name)[-1:]:
+        along = np.abs(motion.axis @ placed.axes)
+        main = int(np.argmax(along))
+        narrow, wide = np.sort(np.delete(box.half, main))
+        centred = np.linalg.norm(np.cross(placed.center - motion.origin, motion.axis)) <= 0.02 * wide
+        if not motion.slides and along[main] > 0.999 and centred and narrow >= 0.95 * wide:
+            angles = np.linspace(0, 2 * np.pi, WHEEL_SIDES, endpoint=False)
+            rim = np.column_stack([np.cos(angles), np.sin(angles)])
+            return box.points(np.concatenate([np.insert(rim, main, end, axis=1) for end in (-1, 1)]))
+    return box.corners
+
+
+def _reach(mechanism: Mechanism, name: str) -> Array:
+    """World bounds that the instance's box can't leave, whatever the joints do."""
+    bounds = Box.of(mechanism.assembly.instances[name]).bounds
+    for motion in reversed(mechanism.chain(name)):
+        corners = Box.filling(bounds).corners
+        lower, upper = mechanism.travel(motion.joint)
+        if motion.joint.mimic:
+            lower, upper = (motion.multiplier * end for end in mechanism.travel(motion.source))
+        values = np.linspace(lower, upper, 2 if motion.slides else 2 + int(min(abs(upper - lower), 100) * 10))
+        bounds = bounds_around(np.array([moved(corners, motion.at(value)) for value in values]))
+    return bounds
+
+
+def _covered(box: Box, corners: Array, precision: float) -> list[Array]:
+    """For each step of a moving box (K, N, 3), the bounds of what it covers of `box`, unless it only grazes it."""
+    steps = np.concatenate([corners[:-1], corners[1:]], axis=1) if len(corners) > 1 else corners
+    depths = np.minimum(steps.max(axis=1) - box.bounds[0], box.bounds[1] - steps.min(axis=1)).min(axis=1)
+    block = Manifold.hull_points(box.corners)
+    shared = (Manifold.hull_points(step) ^ block for step in steps[depths > precision])
+    return [bounds_of(solid).round(5) for solid in shared if solid.volume() > solid.surface_area() * precision / 2]

@@ -1,0 +1,1 @@
+"""Textures, and the pictures of an asset."""

@@ -1,0 +1,136 @@
+"""Instances on a stage one unit across, so that a hinge and a crane are framed and lit alike."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ...asset.assembly import Assembly
+from ...geometry.arrays import Array
+from ...substrate.blender import Blender
+from ...substrate.files import digest, replacing
+from ...substrate.workspace import Workspace
+from .cameras import Angle, framed_camera
+from .pictures import SURROUNDINGS_SIZE, set_in_surroundings, smooth_grain, window_around
+from .renderer import call_renderer
+from .scene_file import appearance
+from .shadows import SURFACE_POINTS, floor_shadow, surface_points, triangle_areas
+
+STUDIO_VERSION = 4  # raise it when the same scene would render differently
+BACKDROP = (0.79, 0.80, 0.82)  # linear
+BACKDROP_FOR_WHITE = (0.6, 0.62, 0.65)
+Pose = Mapping[str, Array]
+
+
+class Shot(NamedTuple):
+    angle: Angle
+    pose: Pose = {}  # each instance's motion from rest
+    quality: float = 1  # multiplies the samples
+    floor: bool = True
+
+
+def _moved(points: Array, matrix: Array) -> Array:
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def _box(points: Array) -> Array:
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+class Stage:
+    def __init__(self, workspace: Workspace, assembly: Assembly, placements: Mapping[str, Array]) -> None:
+        """`placements` names the instances to show, each with the matrix for its mesh."""
+        self._workspace = workspace
+        self._meshes = {name: assembly.meshes[name] for name in placements}
+        self._look = appearance(workspace, assembly, list(placements))
+        bounds = _box(np.concatenate([_moved(self._meshes[n].vertices, matrix) for n, matrix in placements.items()]))
+        self.extents = np.ptp(bounds, axis=0)
+        scale = 1 / max(self.extents.max(), 1e-9)
+        self._shrink = np.diag([scale, scale, scale, 1])
+        self._shrink[:3, 3] = -scale * np.append(bounds.mean(axis=0)[:2], bounds[0, 2])
+        self._placements = placements
+        self._points: dict[str, Array] = {}
+
+    def _matrices(self, pose: Pose) -> dict[str, Array]:
+        return {name: self._shrink @ pose.get(name, np.eye(4)) @ rest for name, rest in self._placements.items()}
+
+    def _vertices(self, pose: Pose) -> Array:
+        return np.concatenate([_moved(self._meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()])
+
+    def _surface(self, pose: Pose) -> Array:
+        if not self._points:
+            areas = {name: float(triangle_areas(mesh).sum()) + 1e-30 for name, mesh in self._meshes.items()}
+            density = SURFACE_POINTS / sum(areas.values())
+            self._points = {n: surface_points(self._meshes[n], int(area * density) + 1) for n, area in areas.items()}
+        return np.concatenate([_moved(self._points[name], matrix) for name, matrix in self._matrices(pose).items()])
+
+    @cached_property
+    def _backdrop(self) -> list[float]:
+        """A mostly white asset stands against a deeper grey."""
+        white = total = 1e-30
+        for instance in self._look["instances"]:
+            mesh = self._meshes[instance["name"]]
+            entries = [self._look["materials"][key] for key in instance["materials"]]
+            is_white = np.array([min(entry["color"]) > 0.6 and not entry["metallic"] for entry in entries])
+            areas = triangle_areas(mesh)
+            white, total = white + areas[is_white[mesh.regions]].sum(), total + areas.sum()
+        return list(BACKDROP_FOR_WHITE if white > 0.4 * total else BACKDROP)
+
+    def _floor(self, pose: Pose, bounds: Array, camera: dict[str, Any], drawn: dict[str, Any], scratch: Path) -> Any:
+        eye = np.array(camera["matrix"])[:3, 3]
+        if eye[2] <= 0 or camera["matrix"][2][2] <= 0:
+            return None
+        key = digest({name: matrix.tolist() for name, matrix in pose.items()})
+        if key not in drawn:
+            drawn[key] = floor_shadow(self._surface(pose), 0.0, bounds)
+            Image.fromarray(np.round(drawn[key].brightness[::-1] * 255).astype(np.uint8)).save(scratch / f"{key}.png")
+        *below_eye, eye_height = ((eye - drawn[key].corner) / drawn[key].side).tolist()  # in sides of the picture
+        return {"image": str(scratch / f"{key}.png"), "below_eye": below_eye, "eye_height": eye_height}
+
+    def render(self, blender: Blender, shots: Sequence[Shot], size: int, steady: bool = False) -> list[Path]:
+        """A cached picture for each shot. With `steady`, the shots of one angle share a frame that holds them all."""
+        everywhere = np.concatenate([self._vertices(shot.pose) for shot in shots]) if steady and shots else None
+        shared = {} if everywhere is None else {a: framed_camera(a, everywhere) for a in {s.angle for s in shots}}
+        looks = [(instance["mesh"], instance["materials"]) for instance in self._look["instances"]]
+        paths, pending = [], {}
+        for shot in shots:
+            points = self._vertices(shot.pose) if everywhere is None else everywhere
+            camera = shared.get(shot.angle) or framed_camera(shot.angle, points)
+            matrices = [(matrix.round(8) + 0.0).tolist() for matrix in self._matrices(shot.pose).values()]
+            key = digest(STUDIO_VERSION, looks, matrices, camera, size, shot.quality, shot.floor, self._backdrop)
+            paths.append(self._workspace.cache("views", f"{key}.png"))
+            if not paths[-1].is_file():
+                pending[paths[-1]] = (shot, _box(points), camera, matrices)
+        if pending:
+            self._shoot(blender, pending, size)
+        return paths
+
+    def _shoot(self, blender: Blender, pending: dict[Path, Any], size: int) -> None:
+        with ExitStack() as stack:
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="opentopos-")))
+            drawn: dict[str, Any] = {}
+            shots = [
+                {
+                    "camera": camera,
+                    "matrices": matrices,
+                    "floor": self._floor(shot.pose, bounds, camera, drawn, scratch) if shot.floor else None,
+                    "quality": shot.quality,
+                    "window": window_around(camera["coverage"], size),
+                    "guide": str(scratch / f"guide-{path.name}"),
+                    "surroundings": str(scratch / f"surroundings-{path.name}"),
+                    "output": str(stack.enter_context(replacing(path))),
+                }
+                for path, (shot, bounds, camera, matrices) in pending.items()
+            ]
+            settings = {"size": size, "surroundings_size": SURROUNDINGS_SIZE, "backdrop": self._backdrop}
+            arguments = {"root": str(self._workspace.root), **self._look, **settings, "shots": shots}
+            denoised = call_renderer(blender, arguments)["denoised"]
+            for shot in shots:
+                if not denoised:
+                    smooth_grain(Path(shot["output"]), Path(shot["guide"]))
+                set_in_surroundings(Path(shot["output"]), shot["window"], Path(shot["surroundings"]), size)
