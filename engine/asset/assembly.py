@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry.arrays import Array
+from ..geometry.bounds import bounds_around
 from ..geometry.mesh import Mesh
 from ..substrate.files import digest
 from .design import Design, Joint, Loop
 from .instances import Instance, expand_instances, expand_joints, expand_loops
-
-FULL_TOLERANCE_SIZE = 0.2
+from .tolerances import RUNNING, TOUCHING, scale_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,21 +53,29 @@ class Assembly:
 
     def box_corners(self, name: str) -> Array:
         """(8, 3): the corners of the design's box for an instance, in the world at rest."""
-        instance = self.instances[name]
-        signs = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
-        corners = np.array(instance.part.world_xyz) + signs * instance.part.world_extents
-        return np.asarray(corners @ instance.matrix[:3, :3].T + instance.matrix[:3, 3])
+        return self.instances[name].box.corners
 
     @cached_property
     def bounds(self) -> Array:
         """(2, 3): around all of the design's boxes."""
-        corners = np.concatenate([self.box_corners(name) for name in self.instances])
-        return np.array([corners.min(axis=0), corners.max(axis=0)])
+        return bounds_around(np.array([instance.box.corners for instance in self.instances.values()]))
 
     @cached_property
+    def size(self) -> float:
+        """The longest side."""
+        return float(np.ptp(self.bounds, axis=0).max())
+
+    @property
     def tolerance_scale(self) -> float:
-        """What every distance in a check is multiplied by, so that small assets are held to finer limits."""
-        return float(np.clip(np.ptp(self.bounds, axis=0).max() / FULL_TOLERANCE_SIZE, 1e-3, 1.0))
+        return scale_for(self.size)
+
+    @property
+    def tolerance(self) -> float:
+        return TOUCHING * self.tolerance_scale
+
+    @property
+    def joint_gap(self) -> float:
+        return RUNNING * self.tolerance_scale
 
     @cached_property
     def digest(self) -> str:

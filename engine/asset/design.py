@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from ..geometry.boxes import Box
 from ..substrate.documents import Document
 
 MAX_PARTS = 500
@@ -91,6 +93,11 @@ class Part(Document):
     @property
     def instance_names(self) -> list[str]:
         return [f"{self.name}_{index}" for index in range(len(self.instances))] or [self.name]
+
+    @property
+    def box(self) -> Box:
+        """In the part's own frame, before any instance's transform."""
+        return Box(np.array(self.world_xyz, float), np.eye(3), np.array(self.world_extents, float) / 2)
 
 
 class Mimic(Document):

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..geometry.arrays import Array
+from ..geometry.arrays import Array, point_of
+from ..geometry.boxes import Box
+from ..geometry.transforms import transformed
 from ..substrate.documents import validate
 from ..substrate.errors import InputError
 from .design import Design, Joint, Loop, Part, Placement, default_joint_name
@@ -20,6 +23,11 @@ class Instance:
     name: str
     part: Part
     matrix: Array  # 4x4, from the part's mesh to the world at rest; it mirrors if its determinant is -1
+
+    @cached_property
+    def box(self) -> Box:
+        """The design's, in the world at rest."""
+        return self.part.box.transformed(self.matrix)
 
 
 def placement_matrix(placement: Placement) -> Array:
@@ -42,20 +50,16 @@ def expand_instances(design: Design) -> dict[str, Instance]:
     }
 
 
-def _rounded(vector: Array) -> list[float]:
-    return [round(float(value), 9) + 0.0 for value in vector]
-
-
-def _carried(entry: dict[str, Any], matrix: Array, turns: bool) -> dict[str, Any]:
+def _transformed_entry(entry: dict[str, Any], matrix: Array, turns: bool) -> dict[str, Any]:
     """The entry's points and axis, moved along with an instance."""
     moved = dict(entry)
     for field in ("origin_xyz", "contact_xyz"):
         if entry.get(field):
-            moved[field] = _rounded(matrix[:3, :3] @ entry[field] + matrix[:3, 3])
+            moved[field] = point_of(transformed(np.array(entry[field]), matrix), 9)
     if entry.get("axis"):
         # A mirrored hinge needs its axis flipped for the same limits to give the mirrored motion.
         sign = np.sign(np.linalg.det(matrix)) if turns else 1
-        moved["axis"] = _rounded(sign * matrix[:3, :3] @ entry["axis"])
+        moved["axis"] = point_of(sign * matrix[:3, :3] @ entry["axis"], 9)
     return moved
 
 
@@ -86,7 +90,7 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
         for index, placement in enumerate(copies or (Placement(),)):
             entry = joint.model_dump()
             if copies:
-                entry = _carried(entry, placement_matrix(placement), turns=joint.type != "prismatic")
+                entry = _transformed_entry(entry, placement_matrix(placement), turns=joint.type != "prismatic")
                 entry.update(name=_copy_name(joint, index), child=f"{joint.child}_{index}")
             parent = placement.parent or joint.parent
             entry["parent"] = _partner(parent, len(placements.get(parent, ())), index, count, f"{where}.parent")
@@ -109,7 +113,7 @@ def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
         where = f"{source}: loops[{number}]"
         copies = placements.get(loop.a) or placements.get(loop.b) or (Placement(),)
         for index, placement in enumerate(copies):
-            entry = _carried(loop.model_dump(), placement_matrix(placement), turns=True)
+            entry = _transformed_entry(loop.model_dump(), placement_matrix(placement), turns=True)
             for end in "ab":
                 entry[end] = _partner(entry[end], len(placements.get(entry[end], ())), index, len(copies), where)
                 if entry[end] not in names:

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.arrays import Array
-from ..geometry.boxes import Box
-from ..motion.joint_tree import moved
+from ..geometry.arrays import Array, point_of
+from ..geometry.transforms import transformed
 from .assembly import Assembly
 from .design import Joint, Point
 
-TOUCHING = 0.001  # pieces of one body are linked within this distance
-RUNNING = 0.005  # a moving body stays within this distance of its parent
 MAX_ALIKE = 8  # meetings of one kind with one neighbouring part; more would bury the rest of a briefing
 
 Bounds = tuple[Point, Point]
@@ -59,7 +56,7 @@ Meeting = Face | Contact | Pivot | SharedSpace
 
 def contact_tolerance(assembly: Assembly, joint: Joint) -> float:
     """Each of the two parts may use half of the distance allowed between them."""
-    return (RUNNING if joint.moves else TOUCHING) * assembly.tolerance_scale / 2
+    return (assembly.joint_gap if joint.moves else assembly.tolerance) / 2
 
 
 def meetings_of(assembly: Assembly, part: str) -> tuple[list[Meeting], list[str]]:
@@ -86,19 +83,19 @@ def meetings_of(assembly: Assembly, part: str) -> tuple[list[Meeting], list[str]
 def _at_joint(assembly: Assembly, joint: Joint, name: str, other: str) -> Iterator[Meeting]:
     instance, neighbour = assembly.instances[name], assembly.instances[other]
     to_own = np.linalg.inv(instance.matrix)
-    box, other_box = Box.of_part(instance.part), Box.of(neighbour).moved(to_own)
+    box, other_box = instance.part.box, neighbour.box.transformed(to_own)
     if joint.type in ("revolute", "continuous") and joint.origin_xyz and joint.axis:
         yield _pivot(assembly, name, other, joint.origin_xyz, joint.axis)
     if joint.contact_xyz:
-        point, tolerance = moved(np.array(joint.contact_xyz), to_own), contact_tolerance(assembly, joint)
+        point, tolerance = transformed(np.array(joint.contact_xyz), to_own), contact_tolerance(assembly, joint)
         if box.distances(point) <= tolerance:
             yield Contact(neighbour.part.name, _point(point), tolerance)
         if not joint.moves:
             return
     shared = np.array([np.maximum(box.bounds[0], other_box.bounds[0]), np.minimum(box.bounds[1], other_box.bounds[1])])
     depths = shared[1] - shared[0]
-    axis, touching = int(np.argmin(depths)), TOUCHING * assembly.tolerance_scale
-    widest_gap = (RUNNING if joint.moves else TOUCHING) * assembly.tolerance_scale + 1e-9
+    axis, touching = int(np.argmin(depths)), assembly.tolerance
+    widest_gap = (assembly.joint_gap if joint.moves else assembly.tolerance) + 1e-9
     offset = other_box.center[axis] - box.center[axis]
     end_to_end = abs(offset) > abs(other_box.bounds[1, axis] - other_box.center[axis] - box.half[axis])
     if other_box.is_aligned and end_to_end and -widest_gap <= depths[axis] <= touching and np.sort(depths)[1] > 0:
@@ -114,9 +111,8 @@ def _pivot(assembly: Assembly, name: str, other: str, origin: Point, axis: Point
     to_own = np.linalg.inv(instance.matrix)
     along = to_own[:3, :3] @ axis
     along *= np.sign(along[np.argmax(np.abs(along).round(6))])
-    return Pivot(assembly.instances[other].part.name, _point(moved(np.array(origin), to_own)), _point(along))
+    return Pivot(assembly.instances[other].part.name, _point(transformed(np.array(origin), to_own)), _point(along))
 
 
 def _point(values: Array) -> Point:
-    x, y, z = (round(float(value), 5) + 0.0 for value in values)
-    return x, y, z
+    return point_of(values, 5)

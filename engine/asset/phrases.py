@@ -1,7 +1,7 @@
 """Numbers as messages and briefings spell them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -36,14 +36,29 @@ def joint_value(joint: Joint, value: float) -> str:
     return f"{number(round(value, 3))} rad ({math.degrees(value):z.0f} degrees)"
 
 
-def interval(lower: float, upper: float) -> str:
-    return f"[{number(round(lower, 4))}, {number(round(upper, 4))}]"
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count or 'no'} {noun}{'' if count == 1 else 's'}"
 
 
-def listing(names: Iterable[str], most: int = 4) -> str:
+def place(point: Iterable[float]) -> str:
+    return "(" + ", ".join(f"{round(float(value) * 1000, 1) + 0.0:g}" for value in point) + ") mm"
+
+
+def literal(values: Iterable[float]) -> str:
+    """As it would be written in the design."""
+    return "[" + ", ".join(f"{round(float(value), 4) + 0.0:g}" for value in values) + "]"
+
+
+def pose_text(joints: Mapping[str, Joint], pose: Mapping[str, float]) -> str:
+    return listing(f"{name} at {joint_value(joints[name], value)}" for name, value in pose.items())
+
+
+def interval(lower: float, upper: float) -> str:
+    return literal((lower, upper))
+
+
+def listing(names: Iterable[str], most: int = 5) -> str:
     unique = list(dict.fromkeys(names))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
+    if len(unique) > most + 1:
+        unique[most:] = [f"{len(unique) - most} more"]
+    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))

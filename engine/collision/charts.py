@@ -12,7 +12,8 @@ from typing import Protocol
 import numpy as np
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import carried, carried_soup, edges_of, frame_along
+from ..geometry.transforms import into_frame, transformed, turning_axis
+from ..geometry.triangles import edges_of, transformed_triangles
 
 AXIS_PRECISION = 0.02  # in tolerances: how closely a motion must follow one axis to be treated as a turn or a slide
 
@@ -59,7 +60,7 @@ class Slide:
         return matrix
 
     def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        return _plain_chart(carried_soup(soup, self.frame @ self.start) if window else soup)
+        return _plain_chart(transformed_triangles(soup, self.frame @ self.start) if window else soup)
 
     def reach(self, soup: Array, start: float, end: float) -> float:
         return end - start
@@ -80,7 +81,7 @@ class Turn:
         return np.asarray(np.linalg.inv(self.frame) @ turn @ self.frame @ self.start)
 
     def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        soup = carried_soup(soup, self.frame @ self.start) if window else soup
+        soup = transformed_triangles(soup, self.frame @ self.start) if window else soup
         x, y, z = soup.transpose(1, 0, 2)
         dx, dy, dz = edges_of(soup).transpose(1, 0, 2)
         radii = np.sqrt(x * x + y * y)
@@ -95,7 +96,7 @@ class Turn:
         return low, np.stack([radii.max(axis=0), z.max(axis=0), np.where(on_axis, first + math.tau, last)]), edge
 
     def reach(self, soup: Array, start: float, end: float) -> float:
-        across = carried_soup(soup, self.frame @ self.start)[:, :2]
+        across = transformed_triangles(soup, self.frame @ self.start)[:, :2]
         return math.sqrt((across**2).sum(axis=1).max()) * (end - start)
 
 
@@ -112,7 +113,9 @@ class FreeMotion:
         return np.asarray(self.matrices(np.array([time]))[0])
 
     def _placed(self, soup: Array, start: float, end: float) -> Array:
-        return np.stack([carried_soup(soup, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))])
+        return np.stack(
+            [transformed_triangles(soup, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))]
+        )
 
     def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         placed = self._placed(soup, *window) if window else np.stack([soup] * 3)
@@ -124,34 +127,23 @@ class FreeMotion:
         return 2 * float(np.linalg.norm(np.diff(self._placed(soup, start, end), axis=0), axis=2).max())
 
 
-def turning_axis(matrices: Array) -> tuple[Array, Array] | None:
-    """The axis and a point on it, for the clearest rotation between the first matrix and another."""
-    steps = matrices @ np.linalg.inv(matrices[0])
-    spins = steps[:, [2, 0, 1], [1, 2, 0]] - steps[:, [1, 2, 0], [2, 0, 1]]
-    best = np.linalg.norm(spins, axis=1).argmax()
-    if np.linalg.norm(spins[best]) < 1e-5:
-        return None
-    origin = np.linalg.lstsq(np.eye(3) - steps[best, :3, :3], steps[best, :3, 3], rcond=1e-7)[0]
-    return spins[best] / np.linalg.norm(spins[best]), origin
-
-
 def along_one_axis(matrices: Array, corners: Array, tolerance: float) -> list[tuple[Motion, Array]] | None:
     """If the matrices only turn about, or slide along, one axis: that motion each way, and its time at each matrix."""
     steps = matrices @ np.linalg.inv(matrices[0])
     ways: list[tuple[Motion, Array]]
     if turning := turning_axis(matrices):
         axis, origin = turning
-        across, up = frame_along(axis)[:2, :3]
+        across, up = into_frame(axis)[:2, :3]
         turned = steps[:, :3, :3] @ across
         times = np.unwrap(np.arctan2(turned @ up, turned @ across))
-        ways = [(Turn(frame_along(sign * axis, origin), matrices[0]), sign * times) for sign in (1, -1)]
+        ways = [(Turn(into_frame(sign * axis, origin), matrices[0]), sign * times) for sign in (1, -1)]
     else:
         shifts = steps[:, :3, 3]
         longest = shifts[np.linalg.norm(shifts, axis=1).argmax()]
         if np.linalg.norm(longest) < AXIS_PRECISION * tolerance:
             return []
         axis = longest / np.linalg.norm(longest)
-        ways = [(Slide(frame_along(sign * axis), matrices[0]), sign * shifts @ axis) for sign in (1, -1)]
+        ways = [(Slide(into_frame(sign * axis), matrices[0]), sign * shifts @ axis) for sign in (1, -1)]
     motion, times = ways[0]
-    errors = carried(corners, np.array([motion.at(time) for time in times]) - matrices)
+    errors = transformed(corners, np.array([motion.at(time) for time in times]) - matrices)
     return ways if np.abs(errors).max() <= AXIS_PRECISION * tolerance else None

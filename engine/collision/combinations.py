@@ -11,7 +11,7 @@ import numpy as np
 
 from ..asset.design import Joint
 from ..geometry.arrays import Array
-from ..geometry.bounds import meet, swept_boxes
+from ..geometry.bounds import meet, swept_bounds
 from ..motion.joint_tree import Motion
 from ..motion.trajectory import SAMPLE_STEP, joint_matrices
 from .contacts import SLIDE_MARGIN, TURN_MARGIN, Clash, Pair, first_clash, toward_zero, within_reach
@@ -50,7 +50,7 @@ class Combinations:
             low, high = self._spans.get(joints[0].joint.name, (0.0, 0.0))
             high = high if joints[0].slides else min(high, low + math.tau)
             values = np.linspace(low, high, 3 if joints[0].slides else 3 + int((high - low) / SAMPLE_STEP))
-            boxes = swept_boxes(self._reach(body, joints[1:]), joint_matrices(joints[0], values))
+            boxes = swept_bounds(self._reach(body, joints[1:]), joint_matrices(joints[0], values))
             self._reaches[body, len(joints)] = boxes
         return self._reaches[body, len(joints)]
 
@@ -161,7 +161,7 @@ class Combinations:
     def _first_on_grid(self, pair: Pair, matrices: list[Array]) -> list[ChainClash]:
         boxes = boxes_of(self.scene.bodies[pair[0]])
         for index, matrix in enumerate(matrices):
-            movers, obstacles = within_reach(self.scene, pair, swept_boxes(boxes, matrix[None]))
+            movers, obstacles = within_reach(self.scene, pair, swept_bounds(boxes, matrix[None]))
             if movers and (found := penetration(movers, obstacles, matrix, self.scene.tolerance, deepest=True)):
                 return [ChainClash(index, found)]
         return []

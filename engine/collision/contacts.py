@@ -8,19 +8,11 @@ from functools import partial
 import numpy as np
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import (
-    box_around,
-    carried_boxes,
-    carried_soup,
-    corners_of,
-    frame_along,
-    grown,
-    meet,
-    squared_up,
-    swept_boxes,
-)
+from ..geometry.bounds import bounds_around, corners_of, grown, meet, swept_bounds, transformed_bounds
+from ..geometry.transforms import into_frame, turning_axis
+from ..geometry.triangles import squared_up, transformed_triangles
 from ..motion.trajectory import Path, first_time
-from .charts import FreeMotion, Slide, along_one_axis, turning_axis
+from .charts import FreeMotion, Slide, along_one_axis
 from .penetration import Penetration, clashing, penetration
 from .scene import Scene, rounded
 from .shapes import Shape, boxes_of, chosen, soup_of_all
@@ -63,7 +55,7 @@ def pairs_along(scene: Scene, path: Path) -> Iterator[Pair]:
             moved.append(index)
         elif not any(path.values[motion.joint.name][0] for motion in chain):
             continue
-        boxes[index] = swept_boxes(boxes[index][None], path.matrices(chain, (), path.times(chain)))[0]
+        boxes[index] = swept_bounds(boxes[index][None], path.matrices(chain, (), path.times(chain)))[0]
     for index in moved:
         for other in np.flatnonzero(meet(boxes[index], boxes)).tolist():
             down, up = scene.mechanism.branches(bodies[index], bodies[other])
@@ -76,7 +68,7 @@ def first_clash(scene: Scene, path: Path, pair: Pair) -> Clash | None:
     down, up = scene.mechanism.branches(*pair)
     matrices_at, times = partial(path.matrices, down, up), path.times(down + up)
     matrices = matrices_at(times)
-    movers, obstacles = within_reach(scene, pair, swept_boxes(boxes_of(scene.bodies[pair[0]]), matrices))
+    movers, obstacles = within_reach(scene, pair, swept_bounds(boxes_of(scene.bodies[pair[0]]), matrices))
     if not movers:
         return None
     inputs = ("sweep", scene.key_of(movers), scene.key_of(obstacles), rounded(matrices))
@@ -101,7 +93,7 @@ def within_reach(scene: Scene, pair: Pair, mover_boxes: Array) -> tuple[list[Sha
 
 
 def fault_at(scene: Scene, pair: Pair, matrix: Array, deepest: bool = False) -> Penetration | None:
-    movers, obstacles = within_reach(scene, pair, carried_boxes(boxes_of(scene.bodies[pair[0]]), matrix))
+    movers, obstacles = within_reach(scene, pair, transformed_bounds(boxes_of(scene.bodies[pair[0]]), matrix))
     if not movers:
         return None
 
@@ -139,17 +131,17 @@ def _sweep(
     matrices = matrices_at(times)
     if not np.allclose(matrices[0], np.eye(4)) and (found := penetration(movers, obstacles, matrices[0], tolerance)):
         return [_Found(0.0, 0.0, found)]
-    boxes = box_around(boxes_of(movers)), box_around(boxes_of(obstacles))
+    boxes = bounds_around(boxes_of(movers)), bounds_around(boxes_of(obstacles))
 
     def zones(along: Array) -> tuple[Array, Array]:
-        reached = swept_boxes(boxes[1][None], np.linalg.inv(along))[0], swept_boxes(boxes[0][None], along)[0]
+        reached = swept_bounds(boxes[1][None], np.linalg.inv(along))[0], swept_bounds(boxes[0][None], along)[0]
         return grown(reached[0], tolerance), grown(reached[1], tolerance)
 
     ways = along_one_axis(matrices, corners_of(boxes[0]), tolerance)
     if ways is None:
         turning = turning_axis(matrices)
         # The axis goes first, where culling is tightest: the links of a flat linkage lie in layers along it.
-        frame = frame_along(turning[0])[[2, 0, 1, 3]] if turning else np.eye(4)
+        frame = into_frame(turning[0])[[2, 0, 1, 3]] if turning else np.eye(4)
         sweep = Sweep(movers, obstacles, FreeMotion(frame, matrices_at), 1.0, tolerance)
         stride = max(1, (len(times) - 1) // max(4, _turns_of(matrices)))
         for first in range(0, len(times) - 1, stride):
@@ -164,7 +156,7 @@ def _sweep(
         if end < 1e-7:
             continue
         if isinstance(motion, Slide):
-            faces = carried_soup(soup_of_all(movers), motion.start)
+            faces = transformed_triangles(soup_of_all(movers), motion.start)
             motion = replace(motion, frame=squared_up(motion.frame, faces, soup_of_all(obstacles)))
         if result := _search(Sweep(movers, obstacles, motion, end, tolerance), 0.0, end, zones(matrices)):
             free, time = (first_time(times, progress, value) for value in (result.free, result.time))

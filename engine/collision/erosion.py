@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import box_of, grown, meet
+from ..geometry.bounds import grown, meet, point_bounds
 from ..geometry.solids import bounds_of
 from .penetration import clashing
 from .shapes import Shape
@@ -42,7 +42,7 @@ class Cores:
             return
         rubs = [shared for *_, shared in clashing(*self._bodies, matrix, self._tolerance)]
         for index, to_rest in enumerate((np.linalg.inv(matrix), np.eye(4))):
-            boxes, away = box_of(strict[index].transpose(2, 0, 1)), np.ones(strict[index].shape[2], bool)
+            boxes, away = point_bounds(strict[index].transpose(2, 0, 1)), np.ones(strict[index].shape[2], bool)
             for rub in rubs:
                 away &= ~meet(boxes, grown(bounds_of(rub.transform(to_rest[:3])), self._tolerance))
             strict[index] = strict[index].compress(away, 2)

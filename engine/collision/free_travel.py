@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..asset.design import Joint
-from ..asset.finding import Finding
-from ..critic.assembly.merging import narrowest
+from ..asset.finding import Finding, narrowest
 from ..motion.trajectory import Path
 from .contacts import Clash, Pair, first_clash, pairs_along
 from .scene import Scene

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import carried
+from ..geometry.transforms import transformed
 from .penetration import clashing
 from .shapes import Shape
 
@@ -34,7 +34,7 @@ def runners_length(
 
     # Its weight keeps a drawer on its runners; what slides upright is guided only if it is held all round.
     across = axes if abs(way[2]) > STEEPEST else [axes[np.abs(axes[:, 2]).argmin()]]
-    length = np.ptp(carried(np.concatenate([shape.arrays[0] for shape in movers]), frame)[:, 2])
+    length = np.ptp(transformed(np.concatenate([shape.arrays[0] for shape in movers]), frame)[:, 2])
     held, free = SHORTEST * float(length), travel
     if free <= held or is_held(free):
         return None

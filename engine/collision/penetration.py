@@ -6,24 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from manifold3d import Manifold
 
-from ..geometry.arrays import Array
-from ..geometry.bounds import (
-    Point,
-    bisected,
-    box_around,
-    carried,
-    carried_boxes,
-    carried_soup,
-    edges_of,
-    grown,
-    meet,
-    point_of,
-    soup_in,
-    soup_of,
-    spread,
-)
+from ..geometry.arrays import Array, Point, point_of, spread
+from ..geometry.bounds import bounds_around, grown, meet, transformed_bounds
 from ..geometry.solids import bounds_of
+from ..geometry.transforms import transformed
 from ..geometry.triangle_tree import triangle_distances
+from ..geometry.triangles import bisected, edges_of, transformed_triangles, triangle_array, triangles_in
 from .shapes import Shape, boxes_of, chosen, shape_at, united
 from .thin_walls import crossing_point
 
@@ -47,7 +35,7 @@ def clashing(
 ) -> list[tuple[Shape, Shape, Manifold]]:
     """The pairs that do more than touch, with the space that their cores share. `matrix` places the movers."""
     found = []
-    for one, other in np.argwhere(meet(carried_boxes(boxes_of(movers), matrix)[:, None], boxes_of(obstacles))):
+    for one, other in np.argwhere(meet(transformed_bounds(boxes_of(movers), matrix)[:, None], boxes_of(obstacles))):
         shared = movers[one].core(tolerance).at(matrix) ^ obstacles[other].core(tolerance).manifold
         if not shared.is_empty():
             found.append((movers[one], obstacles[other], shared))
@@ -62,17 +50,19 @@ def penetration(
     if not pairs:
         return None
     zones = grown(np.array([bounds_of(shared) for _, _, shared in pairs]), tolerance)
-    movers = chosen(movers, meet(carried_boxes(boxes_of(movers), matrix)[:, None], zones).any(axis=1))
+    movers = chosen(movers, meet(transformed_bounds(boxes_of(movers), matrix)[:, None], zones).any(axis=1))
     obstacles = chosen(obstacles, meet(boxes_of(obstacles)[:, None], zones).any(axis=1))
     mover, obstacle, inverse = united(movers), united(obstacles), np.linalg.inv(matrix)
     placed = mover.at(matrix)
     shared = placed ^ obstacle.manifold
-    of_mover, of_obstacle = (soup_in(soup, box_around(zones)) for soup in _faces_by_owner(shared, obstacle))
+    of_mover, of_obstacle = (triangles_in(soup, bounds_around(zones)) for soup in _faces_by_owner(shared, obstacle))
     depth, point = _deepest(of_mover, obstacle, tolerance, tolerance, deepest)
     if deepest or depth <= tolerance:
-        other, at = _deepest(carried_soup(of_obstacle, inverse), mover, max(depth, tolerance), tolerance, deepest)
+        other, at = _deepest(
+            transformed_triangles(of_obstacle, inverse), mover, max(depth, tolerance), tolerance, deepest
+        )
         if other > depth:
-            depth, point = other, carried(at[None], matrix)[0]
+            depth, point = other, transformed(at[None], matrix)[0]
     through = depth <= tolerance * (1 + PRECISION / 10)
     if through:
         crossing = crossing_point(placed, obstacle.manifold, of_obstacle, tolerance)
@@ -83,14 +73,14 @@ def penetration(
         point = crossing
     # A part that is only touched, like the floor under both, may be just as near to the point.
     ones, others = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
-    names = shape_at(ones, carried(point[None], inverse)[0]).name, shape_at(others, point).name
+    names = shape_at(ones, transformed(point[None], inverse)[0]).name, shape_at(others, point).name
     return Penetration(*names, round(depth, 7), through, point_of(point))
 
 
 def _faces_by_owner(shared: Manifold, second: Shape) -> tuple[Array, Array]:
     """An intersection's surface: the part that came from the first operand, and that from the second."""
     mesh = shared.to_mesh64()
-    soup = soup_of(np.asarray(mesh.vert_properties)[:, :3], np.asarray(mesh.tri_verts, np.int64))
+    soup = triangle_array(np.asarray(mesh.vert_properties)[:, :3], np.asarray(mesh.tri_verts, np.int64))
     if not soup.size:
         return soup, soup
     starts: Array = np.asarray(mesh.run_index, np.int64) // 3

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..geometry.arrays import Array
-from ..geometry.bounds import box_of, carried, carried_boxes, grown, meet, spread
+from ..geometry.arrays import Array, spread
+from ..geometry.bounds import grown, meet, point_bounds, transformed_bounds
+from ..geometry.transforms import transformed
 from .shapes import Shape, boxes_of
 
 FEW_TRIANGLES = 400  # up to here, the exact gap costs less than looking for a shortcut
@@ -22,7 +23,9 @@ def within(ones: Sequence[Shape], others: Sequence[Shape], matrices: Array, limi
     for index, matrix in enumerate(matrices):
         if close[index]:
             continue
-        pairs = [(ones[a], others[b]) for a, b in np.argwhere(meet(carried_boxes(boxes, matrix)[:, None], other_boxes))]
+        pairs = [
+            (ones[a], others[b]) for a, b in np.argwhere(meet(transformed_bounds(boxes, matrix)[:, None], other_boxes))
+        ]
         # The exact gap between fine meshes is slow. A point that proves one pose usually proves many more.
         for one, other in sorted(pairs, key=lambda pair: min(shape.manifold.num_tri() for shape in pair)):
             if one.manifold.num_tri() + other.manifold.num_tri() > FEW_TRIANGLES:
@@ -45,7 +48,7 @@ def _gap_is_under(one: Shape, other: Shape, matrix: Array, limit: float) -> bool
 def _witnessed(one: Shape, other: Shape, matrices: Array, limit: float) -> Array:
     """The poses at which the points of `one` that are nearest to `other` at the first pose are still close."""
     vertices = one.arrays[0]
-    placed = carried(vertices, matrices[0])
+    placed = transformed(vertices, matrices[0])
     low, high = grown(other.box, limit)
     inside = np.flatnonzero(((placed >= low) & (placed <= high)).all(axis=1))
     if not len(inside):
@@ -55,7 +58,7 @@ def _witnessed(one: Shape, other: Shape, matrices: Array, limit: float) -> Array
     distances = _distances(other, placed[samples], limit)
     if len(matrices) == 1 or distances.min() > limit:
         return np.full(len(matrices), distances.min() <= limit)
-    points = carried(vertices[samples[np.argsort(distances, kind="stable")[:WITNESSES]]], matrices)
+    points = transformed(vertices[samples[np.argsort(distances, kind="stable")[:WITNESSES]]], matrices)
     return np.asarray((_distances(other, points.reshape(-1, 3), limit).reshape(len(matrices), -1) <= limit).any(axis=1))
 
 
@@ -87,7 +90,7 @@ def nearest_of(ones: Sequence[Shape], others: Sequence[Shape]) -> tuple[float, S
 
 def _sampled_gap(one: Shape, other: Shape) -> float:
     vertices = one.arrays[0]
-    low, high = box_of(other.arrays[0])
+    low, high = point_bounds(other.arrays[0])
     order = np.argsort(np.linalg.norm(np.clip(vertices, low, high) - vertices, axis=1), kind="stable")
     samples = np.concatenate([order[:SAMPLES], order[spread(len(order), 2 * SAMPLES)]])
     return float(other.tree.nearest(vertices[samples].T)[0].min())

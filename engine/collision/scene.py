@@ -1,40 +1,32 @@
 """What all checks of one assembly share: its bodies as shapes, its tolerances, and the store of earlier results."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from manifold3d import Manifold
-from pydantic import TypeAdapter, ValidationError
 
 from ..asset.assembly import Assembly
 from ..geometry.arrays import Array
-from ..geometry.bounds import box_around, box_of, carried, grown
+from ..geometry.bounds import bounds_around, grown, point_bounds
 from ..geometry.solids import SHEET_THICKNESS, solid_of
+from ..geometry.transforms import transformed
 from ..motion.mechanism import Mechanism
-from ..substrate.files import digest, write_file
+from ..substrate.cache import Cache
+from ..substrate.files import digest
 from ..substrate.workspace import Workspace
 from .shapes import Shape, boxes_of
-
-CHECKS_VERSION = 3  # part of every cache key
-TOLERANCE = 0.001  # of depths, and of the gap between the pieces of one body
-MAX_JOINT_GAP = 0.005
 
 T = TypeVar("T")
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(list[kind])
-
-
 class Scene:
     def __init__(self, workspace: Workspace, assembly: Assembly) -> None:
-        self.workspace, self.assembly = workspace, assembly
+        self.cache, self.assembly = Cache(workspace, "checks"), assembly
         self.mechanism = Mechanism(assembly)
-        self.tolerance = TOLERANCE * assembly.tolerance_scale
-        self.joint_gap = MAX_JOINT_GAP * assembly.tolerance_scale
+        self.tolerance = assembly.tolerance
+        self.joint_gap = assembly.joint_gap
         self.problems = {name: self._problems(name) for name in assembly.instances if name in assembly.meshes}
         self.shapes = {name: self._shape(name) for name, problems in self.problems.items() if not problems}
         self._keys = {
@@ -43,14 +35,14 @@ class Scene:
         }
         members = {body: [n for n in names if n in self.shapes] for body, names in self.mechanism.bodies.items()}
         self.bodies = {body: [self.shapes[name] for name in names] for body, names in members.items() if names}
-        self.body_boxes = {body: box_around(boxes_of(shapes)) for body, shapes in self.bodies.items()}
+        self.body_boxes = {body: bounds_around(boxes_of(shapes)) for body, shapes in self.bodies.items()}
 
     def _problems(self, name: str) -> list[str]:
         mesh = self.assembly.meshes[name]
-        return self._stored(str, ("problems", mesh.digest), lambda: list(solid_of(mesh).problems))
+        return self.cache.value(list[str], ("problems", mesh.digest), lambda: list(solid_of(mesh).problems))
 
     def _shape(self, name: str) -> Shape:
-        box = box_of(carried(self.assembly.meshes[name].vertices, self.assembly.instances[name].matrix))
+        box = point_bounds(transformed(self.assembly.meshes[name].vertices, self.assembly.instances[name].matrix))
         return Shape(name, partial(self._placed, name), grown(box, SHEET_THICKNESS / 2))
 
     def _placed(self, name: str) -> Manifold:
@@ -71,16 +63,7 @@ class Scene:
 
     def remembered(self, kind: type[T], inputs: tuple[Any, ...], measure: Callable[[], list[T]]) -> list[T]:
         """The result of an earlier measurement with these inputs, or else of this one."""
-        return self._stored(kind, (self.tolerance, *inputs), measure)
-
-    def _stored(self, kind: Any, inputs: tuple[Any, ...], measure: Callable[[], list[T]]) -> list[T]:
-        path = self.workspace.cache("checks", f"{digest(CHECKS_VERSION, *inputs)}.json")
-        try:
-            return list(_adapter(kind).validate_json(path.read_bytes()))
-        except (FileNotFoundError, ValidationError):
-            results = measure()
-        write_file(path, _adapter(kind).dump_json(results))
-        return results
+        return self.cache.value(list[kind], (self.tolerance, *inputs), measure)  # type: ignore[valid-type]
 
 
 def rounded(matrices: Array) -> str:

@@ -8,9 +8,9 @@ from manifold3d import Manifold
 from numpy.typing import ArrayLike
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import edges_of, normals_of, soup_of
 from ..geometry.solids import arrays_of, bounds_of, manifold_from, union
 from ..geometry.triangle_tree import TriangleTree
+from ..geometry.triangles import edges_of, normals_of, triangle_array
 
 CORE_INSET = 0.5  # in tolerances: two cores that don't cross leave their solids at most one tolerance deep
 LOOSE_EXCESS = 1.03  # so that a fit of exactly one tolerance leaves a gap between loose cores
@@ -39,7 +39,7 @@ class Shape:
 
     @cached_property
     def soup(self) -> Array:
-        return soup_of(*self.arrays)
+        return triangle_array(*self.arrays)
 
     @cached_property
     def tree(self) -> TriangleTree:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..geometry.arrays import Array
-from ..geometry.bounds import carried, point_of, spread
+from ..geometry.arrays import Array, point_of, spread
+from ..geometry.transforms import transformed
 from .penetration import Penetration
 from .shapes import Shape, shape_at
 from .thin_walls import slip
@@ -32,7 +32,7 @@ def first_slip(
     apart = np.linalg.norm(own[:, None] - other, axis=2)
     nearest = own[apart.min(axis=1).argmin()], other[apart.min(axis=0).argmin()]
     for point in np.concatenate([*(side[spread(len(side), TRACED_POINTS)] for side in (own, other)), nearest]):
-        mover, obstacle = shape_at(movers, point), shape_at(obstacles, carried(point[None], now)[0])
+        mover, obstacle = shape_at(movers, point), shape_at(obstacles, transformed(point[None], now)[0])
         slipped = slip(mover, obstacle, point, before, after, tolerance)
         if slipped := slipped or wire_slip(mover, obstacle, point, poses, tolerance):
             return slipped[0], Penetration(mover.name, obstacle.name, 0.0, True, point_of(slipped[1]))

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import bisected, box_of, carried_soup, soup_in
+from ..geometry.bounds import point_bounds
+from ..geometry.triangles import bisected, transformed_triangles, triangles_in
 from .charts import Motion
 from .culling import waits
 from .erosion import Cores, next_peak
@@ -113,12 +114,14 @@ class Sweep:
         raise TooTight(start)
 
     def _whole(self, start: float, end: float, zones: tuple[Array, Array]) -> list[_Window]:
-        movers, obstacles = (soup_in(soup, zone) for soup, zone in zip(self._cores.soups, zones, strict=True))
+        movers, obstacles = (triangles_in(soup, zone) for soup, zone in zip(self._cores.soups, zones, strict=True))
         if not (movers.size and obstacles.size):
             return []
-        size = min(np.ptp(box_of(soup.transpose(0, 2, 1).reshape(-1, 3)), axis=0).max() for soup in (movers, obstacles))
+        size = min(
+            np.ptp(point_bounds(soup.transpose(0, 2, 1).reshape(-1, 3)), axis=0).max() for soup in (movers, obstacles)
+        )
         cell = max(size / 6, self.tolerance, 0 if self.motion.drift else self.motion.reach(movers, start, end) / 2)
-        return self._culled(_Window(movers, carried_soup(obstacles, self.motion.frame), start, end, cell))
+        return self._culled(_Window(movers, transformed_triangles(obstacles, self.motion.frame), start, end, cell))
 
     def _finer(self, window: _Window, reach: float) -> list[_Window] | None:
         """What is left of a window after halving its cells or its time; None if it must be measured."""
@@ -224,7 +227,7 @@ class Sweep:
         span = min(TRACE * unit, 0.15) if self.motion.period else TRACE * unit
         start, end = max(window.start - span, 0.0), min(window.end + span, self.end)
         before, now, after = (self.motion.at(time) for time in (start, window.start, end))
-        soups = window.movers, carried_soup(window.obstacles, np.linalg.inv(self.motion.frame @ now))
+        soups = window.movers, transformed_triangles(window.obstacles, np.linalg.inv(self.motion.frame @ now))
         if slipped := first_slip(self.movers, self.obstacles, soups, (before, now, after), self.tolerance):
             time = start + slipped[0] * (end - start)
             return Contact(time, time, slipped[1])

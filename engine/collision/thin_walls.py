@@ -5,9 +5,11 @@ from itertools import pairwise, product
 import numpy as np
 from manifold3d import Manifold
 
-from ..geometry.arrays import Array
-from ..geometry.bounds import areas_of, box_of, carried, frame_along, grown, normals_of, spread
+from ..geometry.arrays import Array, spread
+from ..geometry.bounds import grown, point_bounds
 from ..geometry.solids import bounds_of
+from ..geometry.transforms import into_frame, transformed
+from ..geometry.triangles import areas_of, normals_of
 from .shapes import Shape
 
 # All in tolerances.
@@ -39,7 +41,7 @@ def crossing_point(piercer: Manifold, wall: Manifold, wall_faces: Array, toleran
         exits = wall_faces.compress(opposite, 2).transpose(0, 2, 1).reshape(-1, 3)
         way_out = exits[np.linalg.norm(exits - centre, axis=1).argmin()]
         for around in (centre[None], np.stack([centre, way_out])):
-            if _is_severed(piercer, wall, grown(box_of(around), NEIGHBOURHOOD * tolerance), tolerance):
+            if _is_severed(piercer, wall, grown(point_bounds(around), NEIGHBOURHOOD * tolerance), tolerance):
                 return np.asarray(centre)
         if (tried := tried + 1) == SAMPLES:
             break
@@ -72,7 +74,7 @@ def slip(
 
     `point` lies in the mover. Gives the share of the way at which they meet, and where.
     """
-    start, end = (carried(point[None], pose)[0] for pose in (before, after))
+    start, end = (transformed(point[None], pose)[0] for pose in (before, after))
     length = float(np.linalg.norm(end - start))
     if length < tolerance / 100:
         return None
@@ -80,7 +82,7 @@ def slip(
     if passage is None:
         return None
     share = passage[0] / length
-    met, axes = start + (end - start) * share, frame_along((end - start) / length)[:3, :3]
+    met, axes = start + (end - start) * share, into_frame((end - start) / length)[:3, :3]
     own_axes = axes @ (before + (after - before) * share)[:3, :3]
     if not is_thin_along(mover.manifold, point, own_axes[2], tolerance, BACK_TO_BACK):
         return None

@@ -6,7 +6,7 @@ import numpy as np
 from manifold3d import CrossSection, Manifold
 
 from ..geometry.arrays import Array
-from ..geometry.bounds import carried, frame_along
+from ..geometry.transforms import into_frame, transformed
 from .shapes import Shape
 from .thin_walls import THIN, is_thin_along, thin_passage
 
@@ -20,12 +20,12 @@ def wire_slip(
 
     Gives the share of the way from the first pose to the last at which they meet, and where.
     """
-    start, here, end = (carried(point[None], pose)[0] for pose in poses)
+    start, here, end = (transformed(point[None], pose)[0] for pose in poses)
     length = float(np.linalg.norm(end - start))
     if length < tolerance / 100:
         return None
-    frame, reach = frame_along((end - start) / length, here), SURROUNDINGS * tolerance
-    behind = carried(start[None], frame)[0]
+    frame, reach = into_frame((end - start) / length, here), SURROUNDINGS * tolerance
+    behind = transformed(start[None], frame)[0]
     rays = (mover.manifold, point, frame[2, :3] @ poses[1][:3, :3]), (obstacle.manifold, here, frame[2, :3])
     if np.linalg.norm(behind[:2]) > tolerance:
         return None
@@ -46,7 +46,7 @@ def wire_slip(
     meets, leaves = other[0] - own[1] - behind[2], other[1] - own[0] - behind[2]
     if meets + leaves < 0 or leaves > length:
         return None
-    return max(float(meets), 0.0) / length, carried(np.array([[x, y, other[0] - reach]]), np.linalg.inv(frame))[0]
+    return max(float(meets), 0.0) / length, transformed(np.array([[x, y, other[0] - reach]]), np.linalg.inv(frame))[0]
 
 
 def _outline(solid: Manifold, reach: float) -> CrossSection:

@@ -1,4 +1,4 @@
-"""The design's boxes as geometry: they may be turned, so they are not always aligned with the world."""
+"""Oriented boxes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,10 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from ..asset.design import Part
-from ..asset.instances import Instance
-from ..motion.joint_tree import moved
 from .arrays import Array
+from .bounds import bounds_around
+from .transforms import transformed
 
 _CORNER_SIGNS = np.array(list(product((-1, 1), repeat=3)))
 
@@ -21,21 +20,11 @@ class Box:
     half: Array
 
     @classmethod
-    def of_part(cls, part: Part) -> "Box":
-        """In the part's own frame, before any instance transform."""
-        return cls(np.array(part.world_xyz, float), np.eye(3), np.array(part.world_extents, float) / 2)
-
-    @classmethod
-    def of(cls, instance: Instance) -> "Box":
-        """In the world at rest."""
-        return cls.of_part(instance.part).moved(instance.matrix)
-
-    @classmethod
     def filling(cls, bounds: Array, margin: float = 0.0) -> "Box":
         return cls(bounds.mean(axis=0), np.eye(3), np.ptp(bounds, axis=0) / 2 + margin)
 
-    def moved(self, matrix: Array) -> "Box":
-        return Box(moved(self.center, matrix), matrix[:3, :3] @ self.axes, self.half)
+    def transformed(self, matrix: Array) -> "Box":
+        return Box(transformed(self.center, matrix), matrix[:3, :3] @ self.axes, self.half)
 
     def points(self, fractions: Array) -> Array:
         """Points given from -1 to 1 along each axis."""
@@ -70,24 +59,3 @@ class Box:
         reach = np.abs(directions @ self.axes) @ self.half + np.abs(directions @ other.axes) @ other.half
         gaps = np.abs(directions @ (other.center - self.center)) - reach
         return max(float(gaps.max()), float(np.linalg.norm(np.maximum(gaps[:3], 0))) or -np.inf)
-
-
-def bounds_around(points: Array) -> Array:
-    """(2, 3): the lowest and the highest corner around an array of points of any shape."""
-    flat = np.reshape(points, (-1, 3))
-    return np.array([flat.min(axis=0), flat.max(axis=0)])
-
-
-def bounds_gaps(bounds: Array, others: Array) -> Array:
-    """The distance from (2, 3) bounds to each of (..., 2, 3) others; 0 where they meet."""
-    apart = np.maximum(others[..., 0, :] - bounds[1], bounds[0] - others[..., 1, :])
-    return np.asarray(np.linalg.norm(np.maximum(apart, 0), axis=-1))
-
-
-def frame_along(axis: Array, origin: Array) -> Array:
-    """A 4x4 matrix from a frame whose Z is `axis`, through `origin`, to the world."""
-    across = np.cross(np.eye(3)[np.argmin(np.abs(axis).round(6))], axis)
-    across /= np.linalg.norm(across)
-    matrix = np.eye(4)
-    matrix[:3] = np.column_stack([across, np.cross(axis, across), axis, origin])
-    return matrix

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
-from .hulls import cross
+from .arrays import Array, cross
 
 MAX_STEPS = 32
 PRECISION = 1e-5

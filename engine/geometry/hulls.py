@@ -6,7 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 from manifold3d import Manifold
 
-from .arrays import Array
+from .arrays import Array, cross, unit
+from .bounds import point_bounds
 from .solids import arrays_of
 
 MAX_VERTICES = 64  # the most that PhysX takes on a GPU
@@ -21,7 +22,7 @@ class Hull:
 
     @cached_property
     def bounds(self) -> Array:
-        return np.array([self.points.min(axis=0), self.points.max(axis=0)])
+        return point_bounds(self.points)
 
     @cached_property
     def area_vectors(self) -> Array:
@@ -77,17 +78,8 @@ class Hull:
         return hull_of(np.concatenate([self.points[kept], cut]))
 
 
-def cross(a: Array, b: Array) -> Array:
-    """np.cross, without the overhead that dominates on small arrays."""
-    return np.asarray(a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]])
-
-
 def area_vectors(corners: Array) -> Array:
     return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)), 1e-30))
 
 
 def hull_of(points: Array) -> Hull | None:

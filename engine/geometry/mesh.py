@@ -13,6 +13,8 @@ import numpy as np
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file
 from .arrays import Array
+from .bounds import point_bounds
+from .transforms import transformed
 
 MESH_VERSION = 1
 MAX_TRIANGLES = 1_000_000
@@ -48,14 +50,14 @@ class Mesh:
     @cached_property
     def bounds(self) -> Array:
         """(2, 3): the lowest and the highest corner."""
-        return np.array([self.vertices.min(axis=0), self.vertices.max(axis=0)])
+        return point_bounds(self.vertices)
 
     def transformed(self, matrix: Array) -> "Mesh":
         """Moved by a rigid, possibly mirroring, 4x4 matrix; faces keep pointing outwards."""
         rotation = matrix[:3, :3]
         order = slice(None, None, -1 if np.linalg.det(rotation) < 0 else 1)
         return Mesh(
-            self.vertices @ rotation.T + matrix[:3, 3],
+            transformed(self.vertices, matrix),
             np.ascontiguousarray(self.triangles[:, order]),
             (self.normals[:, order] @ rotation.T).astype(np.float32),
             self.regions,

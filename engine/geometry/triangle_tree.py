@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array
-from .bounds import edges_of
+from .triangles import edges_of
 
 BRANCHES = 6
 POINTS_AT_ONCE = 256

@@ -9,11 +9,10 @@ import numpy as np
 from ..asset.assembly import Assembly
 from ..asset.design import Joint
 from ..geometry.arrays import Array
+from ..geometry.transforms import IDENTITY
 
 MAX_GEAR_TURNS = 12
 MAX_SCREW_TURNS = 100
-IDENTITY = np.eye(4)
-IDENTITY.setflags(write=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +111,3 @@ class JointTree:
         rates = [abs(motion.multiplier) or 1 for motion in self.motions.values() if motion.source == driver.name]
         turn = math.tau * min(1 / min(rates, default=1), MAX_GEAR_TURNS)
         return self.limit_of(driver) or (-turn, turn)
-
-
-def moved(points: Array, matrix: Array) -> Array:
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])

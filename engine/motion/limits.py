@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from ..asset.assembly import Assembly
 from ..asset.design import Joint
-from ..asset.finding import Finding
-from ..critic.assembly.merging import narrowest
+from ..asset.finding import Finding, narrowest
 from .joint_tree import JointTree
 
 Range = tuple[float, float]

@@ -13,7 +13,8 @@ import numpy as np
 
 from ..asset.design import Loop
 from ..geometry.arrays import Array
-from .joint_tree import IDENTITY, JointTree, Motion
+from ..geometry.transforms import IDENTITY
+from .joint_tree import JointTree, Motion
 
 STEPS_PER_TRAVEL = 48
 MAX_STEP_RADIANS = 0.05
@@ -161,7 +162,7 @@ def _pin(tree: JointTree, index: int, loop: Loop, size: float) -> Pin:
 def linkages_of(tree: JointTree) -> list[Linkage]:
     if not tree.assembly.loops:
         return []
-    size = max(float(np.ptp(tree.assembly.bounds, axis=0).max()), 1e-3)
+    size = max(tree.assembly.size, 1e-3)
     groups: list[tuple[set[str], list[Pin]]] = []
     for index, loop in enumerate(tree.assembly.loops):
         pins = [_pin(tree, index, loop, size)]

@@ -7,8 +7,9 @@ import numpy as np
 from ..asset.assembly import Assembly
 from ..asset.design import Joint, Requirement
 from ..geometry.arrays import Array
+from ..geometry.transforms import IDENTITY, transformed
 from ..substrate.errors import InputError
-from .joint_tree import IDENTITY, JointTree, moved
+from .joint_tree import JointTree
 from .loops import linkages_of
 
 FIT_SAMPLES = 65
@@ -117,7 +118,7 @@ class Mechanism(JointTree):
         for value in np.linspace(*self.travel(driver), FIT_SAMPLES).tolist() if driver else ():
             linear = {name: slope * value for name, (leader, slope) in fits.items() if leader == driver}
             difference = self.forward(linear)[child] - self.poses({driver: value})[child]
-            error = max(error, float(np.linalg.norm(moved(corners, difference), axis=1).max()))
+            error = max(error, float(np.linalg.norm(transformed(corners, difference), axis=1).max()))
         return driver, multiplier, error
 
     def _linear_fit(self, joint: Joint) -> tuple[str, float]:

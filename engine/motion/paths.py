@@ -7,7 +7,7 @@ import numpy as np
 
 from ..asset.design import Joint
 from ..geometry.arrays import Array
-from ..geometry.boxes import Box
+from ..geometry.transforms import transformed
 from .mechanism import Mechanism
 
 FIRST_STEPS = 8
@@ -24,7 +24,7 @@ def paths_between(
     at rest and, if `combined`, at their limits too. The first path is the rest pose alone.
     """
     paths = [_relative_poses(mechanism, observer, mover, [{}])]
-    corners = Box.of_part(mechanism.assembly.instances[mover].part).corners
+    corners = mechanism.assembly.instances[mover].part.box.corners
     drivers = mechanism.drivers_between(observer, mover)
     for driver in drivers:
         others = [other for other in drivers if combined and other is not driver]
@@ -34,7 +34,7 @@ def paths_between(
                 # It starts just off 0, where what the driver `requires` is already in force.
                 values = np.linspace(end * 1e-7, end, steps + 1).tolist()
                 path = _relative_poses(mechanism, observer, mover, [{**held, driver.name: x} for x in values])
-                points = carried(corners, path)
+                points = transformed(corners, path)
                 # The bend over two steps is four times that over one.
                 bend = np.linalg.norm(points[1:-1] - (points[:-2] + points[2:]) / 2, axis=-1).max() / 4
                 if steps >= MAX_STEPS or (bend <= tolerance and _turn_per_step(mechanism, driver, end / steps) < 1):
@@ -42,12 +42,6 @@ def paths_between(
                 steps = min(MAX_STEPS, int(steps * max(1.25, np.sqrt(bend / tolerance))) + 1)
             paths.append(path)
     return paths
-
-
-def carried(points: Array, path: Array) -> Array:
-    """(K, N, D): points of D = 2 or 3 dimensions at each pose of a path."""
-    size = points.shape[-1]
-    return np.asarray(points @ path[:, :size, :size].transpose(0, 2, 1) + path[:, None, :size, 3])
 
 
 def _turn_per_step(mechanism: Mechanism, driver: Joint, step: float) -> float:

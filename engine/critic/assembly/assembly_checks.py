@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ...asset.assembly import Assembly
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding, merged
 from ...collision.free_travel import Travel
 from ...collision.scene import Scene
 from ...substrate.workspace import Workspace
@@ -14,7 +14,6 @@ from .collision import find_collisions
 from .detached import find_detached
 from .embedded import find_embedded
 from .floating import find_floating
-from .merging import Caused, merged
 from .overlap import find_overlaps
 from .tipping import find_tipping
 

@@ -9,12 +9,13 @@ from typing import Literal
 import numpy as np
 
 from ...asset.design import Joint
+from ...asset.phrases import literal
 from ...collision.contacts import Clash, fault_at
 from ...collision.scene import Scene
-from ...geometry.arrays import Array
-from ...geometry.bounds import box_of, carried, frame_along, point_of
+from ...geometry.arrays import Array, point_of
+from ...geometry.bounds import point_bounds
+from ...geometry.transforms import into_frame, transformed
 from ...motion.joint_tree import Motion
-from .wording import vector
 
 PROBES = (0.5, 0.97, 0.1, 0.25, 0.75)  # shares of the travel at which a remedy is tried
 OPENINGS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5)  # shares of another joint's travel
@@ -63,7 +64,7 @@ def _shut_in(scene: Scene, joint: Joint, clashes: Sequence[Clash]) -> Cause | No
             if clear := list(takewhile(partial(is_clear, other), (share * end for share in OPENINGS))):
                 advice = (
                     f"It moves clear once {other.name} has moved: give it `requires` with joint {other.name} and range "
-                    f"{vector(sorted((clear[0], clear[-1])))}."
+                    f"{literal(sorted((clear[0], clear[-1])))}."
                 )
                 return Cause("requires", "joints", advice)
     return None
@@ -73,19 +74,19 @@ def _remedies(scene: Scene, joint: Joint, kept: float) -> Iterator[tuple[Joint, 
     axis, origin = np.array(joint.axis), np.array(joint.origin_xyz)
     turns = joint.type != "prismatic"
     if joint.limit and kept < BLOCKED_AT_ONCE:
-        advice = f"The axis is probably reversed: with axis {vector(-axis)} it moves clear."
+        advice = f"The axis is probably reversed: with axis {literal(-axis)} it moves clear."
         advice += " If that opens it the wrong way, the hinge is on the wrong edge." if turns else ""
         yield joint.model_copy(update={"axis": point_of(-axis)}), Cause("reversed", "joints", advice)
     if not turns or joint.child not in scene.shapes:
         return
-    frame = frame_along(axis, origin)
-    low, high = box_of(carried(scene.shapes[joint.child].arrays[0], frame))
+    frame = into_frame(axis, origin)
+    low, high = point_bounds(transformed(scene.shapes[joint.child].arrays[0], frame))
     spots = list(product((low[0], high[0]), (low[1], high[1]))) if joint.limit else [tuple((low + high)[:2] / 2)]
     for spot in sorted(spots, key=lambda spot: round(float(np.hypot(*spot)), 6)):
         moved: Array = origin + np.array(spot) @ frame[:2, :3]
         for direction in (axis, -axis) if joint.limit else (axis,):
             fault = "The hinge is probably on the wrong edge" if joint.limit else "The axis is probably off centre"
-            advice = f"{fault}: with origin_xyz {vector(moved)} and axis {vector(direction)} it moves clear."
+            advice = f"{fault}: with origin_xyz {literal(moved)} and axis {literal(direction)} it moves clear."
             remedy = joint.model_copy(update={"origin_xyz": point_of(moved), "axis": point_of(direction)})
             yield remedy, Cause("origin", "joints", advice)
 

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding
+from ...asset.phrases import joint_value, listing, literal, place, pose_text
 from ...collision.combinations import Combinations
 from ...collision.contacts import Clash, worst_of
 from ...collision.free_travel import Travel
 from ...collision.penetration import Penetration
 from ...collision.scene import Scene
-from ...geometry.bounds import Point, carried, point_of
+from ...geometry.arrays import Point, point_of
+from ...geometry.transforms import transformed
 from ...motion.limits import share_kept
 from .causes import Cause, cause_of
-from .merging import Caused
-from .wording import amount, intrusion, listed, place, pose_text, vector
+from .overlap import penetration_text
 
 
 def find_collisions(scene: Scene, travel: Travel) -> Iterator[Caused]:
@@ -54,9 +55,9 @@ def _collision(scene: Scene, travel: Travel, clashes: Sequence[Clash], cause: Ca
     parts = tuple(dict.fromkeys(name for hit in hits for name in (hit.mover, hit.obstacle)))
     others = [f"{hit.mover} hits {hit.obstacle}" for hit in hits if {hit.mover, hit.obstacle} - set(parts[:2])]
     message = (
-        f"{joint.name} is free only within {vector(free)} of {_travel_text(scene.mechanism.limit_of(joint))}. "
-        f"With {pose_text(joints, pose)}, {intrusion(found)} at {place(location)}. "
-        + (f"Also, {listed(others)}. " if others else "")
+        f"{joint.name} is free only within {literal(free)} of {_travel_text(scene.mechanism.limit_of(joint))}. "
+        f"With {pose_text(joints, pose)}, {penetration_text(found)} at {place(location)}. "
+        + (f"Also, {listing(others)}. " if others else "")
         + cause.advice
     )
     finding = Finding(
@@ -77,11 +78,11 @@ def _collision(scene: Scene, travel: Travel, clashes: Sequence[Clash], cause: Ca
 
 
 def _travel_text(limit: tuple[float, float] | None) -> str:
-    return f"its limit {vector(limit)}" if limit else "a full turn"
+    return f"its limit {literal(limit)}" if limit else "a full turn"
 
 
 def _in_world(scene: Scene, pose: Mapping[str, float], found: Penetration) -> Point:
-    return point_of(carried(np.array([found.point]), scene.mechanism.poses(pose)[found.obstacle])[0])
+    return point_of(transformed(np.array([found.point]), scene.mechanism.poses(pose)[found.obstacle])[0])
 
 
 def _chain_warning(scene: Scene, pose: dict[str, float], found: Penetration) -> Caused:
@@ -92,8 +93,8 @@ def _chain_warning(scene: Scene, pose: dict[str, float], found: Penetration) -> 
         parts=(found.mover, found.obstacle),
         joint=list(pose)[-1],
         message=(
-            f"With {pose_text(joints, pose)}, {intrusion(found)} at {place(location)}. It takes several joints of one "
-            "chain to get there, so whatever drives the asset can avoid it."
+            f"With {pose_text(joints, pose)}, {penetration_text(found)} at {place(location)}. It takes several joints "
+            "of one chain to get there, so whatever drives the asset can avoid it."
         ),
         depth=found.depth,
         location=location,
@@ -111,8 +112,8 @@ def _unmeasured(scene: Scene, clash: Clash) -> Caused:
         parts=clash.pair,
         joint=joint.name,
         message=(
-            f"{listed(clash.pair)} rub so tightly that {joint.name} could only be sampled beyond "
-            f"{amount(joint, clash.free)}. Leave clearance between them."
+            f"{listing(clash.pair)} rub so tightly that {joint.name} could only be sampled beyond "
+            f"{joint_value(joint, clash.free)}. Leave clearance between them."
         ),
         pose=clash.path.pose(clash.time),
         mend=scene.parts_of(clash.pair),

@@ -8,20 +8,21 @@ from functools import partial
 import numpy as np
 from manifold3d import Manifold
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding, narrowest
+from ...asset.phrases import joint_value, literal, millimetres, pose_text
 from ...collision.contacts import toward_zero
 from ...collision.free_travel import Travel
 from ...collision.guides import runners_length
 from ...collision.proximity import within
 from ...collision.scene import Scene, rounded
 from ...collision.shapes import Shape, boxes_of, chosen, soup_of_all
-from ...geometry.arrays import Array
-from ...geometry.bounds import box_around, carried, frame_along, grown, meet, point_of, squared_up, swept_boxes
+from ...geometry.arrays import Array, point_of
+from ...geometry.bounds import bounds_around, grown, meet, swept_bounds
 from ...geometry.solids import bounds_of
+from ...geometry.transforms import into_frame, transformed
+from ...geometry.triangles import squared_up
 from ...motion.joint_tree import Motion
 from ...motion.trajectory import Path, first_time, joint_matrices
-from .merging import Caused, narrowest
-from .wording import amount, millimetres, pose_text, vector
 
 TURN_STEP = math.radians(10)
 SLIDE_SAMPLES = 25
@@ -69,7 +70,7 @@ def _partings(scene: Scene, motion: Motion, end: float) -> list[_Parting]:
         return []
     values = np.linspace(0, end, SLIDE_SAMPLES if motion.slides else max(9, math.ceil(abs(end) / TURN_STEP) + 1))
     matrices, movers, holders = joint_matrices(motion, values), scene.bodies[child], scene.bodies[parent]
-    reach = grown(swept_boxes(boxes_of(movers), matrices), 2 * scene.joint_gap)
+    reach = grown(swept_bounds(boxes_of(movers), matrices), 2 * scene.joint_gap)
     holders = chosen(holders, meet(reach[:, None], boxes_of(holders)).any(axis=0))
     inputs = ("detached", scene.key_of(movers), scene.key_of(holders), rounded(matrices))
     return scene.remembered(_Parting, inputs, partial(_measure, scene, motion, movers, holders, values))
@@ -84,7 +85,7 @@ def _measure(scene: Scene, motion: Motion, movers: list[Shape], holders: list[Sh
     end = float(values[-1])
     guided = math.inf
     if motion.slides:
-        frame = squared_up(frame_along(motion.axis * np.sign(end)), soup_of_all(movers), soup_of_all(holders))
+        frame = squared_up(into_frame(motion.axis * np.sign(end)), soup_of_all(movers), soup_of_all(holders))
         guided = _guided_length(movers, holders, frame, scene)
         travel = min(abs(end), guided - scene.joint_gap)
         guided = runners_length(movers, holders, frame, travel, scene.joint_gap, scene.tolerance) or guided
@@ -104,7 +105,7 @@ def _measure(scene: Scene, motion: Motion, movers: list[Shape], holders: list[Sh
 def _guided_length(movers: list[Shape], holders: list[Shape], frame: Array, scene: Scene) -> float:
     """How far the movers slide along the frame's Z until no part of them is level with what lies beside their path."""
     own, guide = ([shape.at(frame) for shape in shapes] for shapes in (movers, holders))
-    guides = _beside(guide, box_around(np.array([bounds_of(solid) for solid in own])), scene.joint_gap)
+    guides = _beside(guide, bounds_around(np.array([bounds_of(solid) for solid in own])), scene.joint_gap)
     runners = _beside(own, guides, scene.joint_gap) if guides is not None else None
     if guides is None or runners is None:
         return math.inf
@@ -122,7 +123,7 @@ def _beside(solids: list[Manifold], box: Array, gap: float) -> Array | None:
         inside = solid ^ Manifold.cube(tuple(column[1] - column[0])).translate(tuple(column[0]))
         if not inside.is_empty():
             found.append(bounds_of(inside))
-    return box_around(np.array(found)) if found else None
+    return bounds_around(np.array(found)) if found else None
 
 
 def _finding(
@@ -136,7 +137,7 @@ def _finding(
     else:
         fault = f"gets more than {millimetres(scene.joint_gap)} from {joint.parent}"
     if motion.slides:
-        advice = f"The limit is probably too generous: keep {driver.name} well within {vector(free)}."
+        advice = f"The limit is probably too generous: keep {driver.name} well within {literal(free)}."
     else:
         advice = (
             f"The axis of {joint.name} probably misses the place where they meet: move its origin_xyz there, or give "
@@ -149,12 +150,12 @@ def _finding(
         parts=(joint.child, joint.parent),
         joint=driver.name,
         message=(
-            f"{joint.child} {fault} beyond {amount(driver, last)}, as with {pose_text(scene.mechanism.joints, pose)}. "
-            f"{advice}"
+            f"{joint.child} {fault} beyond {joint_value(driver, last)}, "
+            f"as with {pose_text(scene.mechanism.joints, pose)}. {advice}"
         ),
         free_range=free,
         free_ranges={driver.name: free},
-        location=point_of(carried(centre[None], scene.mechanism.poses(pose)[joint.child])[0]),
+        location=point_of(transformed(centre[None], scene.mechanism.poses(pose)[joint.child])[0]),
         pose=pose,
         agent="joints",
         mend=scene.parts_of((joint.child, joint.parent)),

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from manifold3d import Manifold
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding
+from ...asset.phrases import listing, place
 from ...collision.scene import Scene
 from ...collision.shapes import Shape, boxes_of, chosen
-from ...geometry.bounds import Point, grown, meet, point_of
+from ...geometry.arrays import Point, point_of
+from ...geometry.bounds import grown, meet
 from ...geometry.solids import bounds_of, union
-from .merging import Caused
-from .wording import listed, place
 
 MOSTLY = 0.6
 
@@ -79,7 +79,7 @@ def _buried(scene: Scene, shape: Shape, hosts: list[tuple[Shape, float]]) -> Cau
         code="buried",
         severity="warning",
         parts=(shape.name, *names),
-        message=f"{share:.0%} of {shape.name} is buried in {listed(names)}. If it is meant to be seen, move it out.",
+        message=f"{share:.0%} of {shape.name} is buried in {listing(names)}. If it is meant to be seen, move it out.",
         location=point_of(shape.box.mean(axis=0)),
         agent="build",
         mend=scene.parts_of([*names, shape.name]),

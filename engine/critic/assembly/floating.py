@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding
+from ...asset.phrases import listing, millimetres, place
 from ...collision.proximity import nearest_of, within
 from ...collision.scene import Scene
 from ...collision.shapes import Shape, boxes_of, chosen
-from ...geometry.bounds import Point, box_around, grown, meet, point_of
-from ...geometry.shells import groups
-from .merging import Caused
-from .wording import listed, millimetres, place
+from ...geometry.arrays import Point, point_of
+from ...geometry.bounds import bounds_around, grown, meet
+from ...geometry.graph import groups
 
 AT_REST = np.eye(4)[None]
 
@@ -73,7 +73,7 @@ def _adrift(scene: Scene, group: list[Shape], held: list[Shape], from_parent: bo
     gap, own, nearest = nearest_of(group, held)
     names = tuple(dict.fromkeys([own.name, *(island.name for island in group)]))
     whole = len(group) == sum(len(scene.shapes[name].islands) for name in names)
-    low, high = box_around(np.array([island.manifold.bounding_box() for island in group]))
+    low, high = bounds_around(np.array([island.manifold.bounding_box() for island in group]))
     return _Adrift(names, whole, from_parent, round(gap, 6), nearest.name, point_of(low), point_of(high))
 
 
@@ -87,7 +87,7 @@ def _finding(scene: Scene, body: str, adrift: _Adrift) -> Caused:
             f"Bring them within {millimetres(scene.joint_gap)} of each other, with a hinge, pin or runner if need be."
         )
     else:
-        subject = listed(names) if adrift.whole else f"A piece of {listed(names)}"
+        subject = listing(names) if adrift.whole else f"A piece of {listing(names)}"
         verb = "float together" if adrift.whole and len(names) > 1 else "floats"
         rest = f"the rest of {nearest}" if nearest in names else nearest
         message = f"{subject} {verb} {gap} from {rest}, spanning {span}. Close the gap, so that they touch or overlap."
@@ -110,5 +110,5 @@ def _finding(scene: Scene, body: str, adrift: _Adrift) -> Caused:
 
 def _boxes_are_apart(scene: Scene, names: tuple[str, ...], other: str, slack: float) -> bool:
     """Whether no script could close the gap and still meet its box."""
-    boxes = np.array([box_around(scene.assembly.box_corners(name)) for name in names])
-    return not meet(grown(boxes, slack), box_around(scene.assembly.box_corners(other))).any()
+    boxes = np.array([bounds_around(scene.assembly.box_corners(name)) for name in names])
+    return not meet(grown(boxes, slack), bounds_around(scene.assembly.box_corners(other))).any()

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding
+from ...asset.phrases import millimetres, place
 from ...collision.contacts import Pair, within_reach
 from ...collision.penetration import Penetration, clashing, penetration
 from ...collision.scene import Scene
 from ...collision.shapes import Shape, boxes_of
-from ...geometry.bounds import Point, meet, point_of
+from ...geometry.arrays import Point, point_of
+from ...geometry.bounds import meet
 from ...geometry.solids import bounds_of
-from .merging import Caused
-from .wording import intrusion, place
 
 ENGULFED = 0.5  # with this share of a part inside another, the other probably lacks a cavity
 REST = np.eye(4)
@@ -87,7 +87,7 @@ def _finding(scene: Scene, overlap: _Overlap) -> Caused:
         parts=names,
         joint=(down + up)[0].joint.name if len(down + up) == 1 else None,
         message=(
-            f"At rest, {intrusion(found)} at {place(found.point)}, and they have to move against each other. "
+            f"At rest, {penetration_text(found)} at {place(found.point)}, and they have to move against each other. "
             f"They share space from {place(overlap.low)} to {place(overlap.high)}. {advice}"
         ),
         depth=found.depth,
@@ -95,3 +95,9 @@ def _finding(scene: Scene, overlap: _Overlap) -> Caused:
         mend=scene.parts_of(mend),
     )
     return frozenset(scene.parts_of(names)), finding
+
+
+def penetration_text(found: Penetration) -> str:
+    if found.through:
+        return f"{found.mover} passes right through {found.obstacle}"
+    return f"{found.mover} is {millimetres(found.depth)} deep in {found.obstacle}"

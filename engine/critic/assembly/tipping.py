@@ -6,16 +6,15 @@ from functools import partial
 import numpy as np
 from manifold3d import CrossSection
 
-from ...asset.finding import Finding
+from ...asset.finding import Caused, Finding
 from ...asset.materials import material_for
+from ...asset.phrases import millimetres, place
 from ...collision.scene import Scene
-from ...geometry.arrays import Array
-from ...geometry.bounds import carried, point_of
+from ...geometry.arrays import Array, point_of
 from ...geometry.mesh import Mesh
 from ...geometry.shells import area_vectors
 from ...geometry.solids import arrays_of, solid_of
-from .merging import Caused
-from .wording import millimetres, place
+from ...geometry.transforms import transformed
 
 FOOT_HEIGHT = 3.0  # in tolerances: what comes this near the lowest point stands on the floor
 MAX_LIFT = 0.05  # as a share of its height: an asset that starts higher above the floor isn't standing on it
@@ -36,8 +35,8 @@ def find_tipping(scene: Scene) -> Iterator[Caused]:
         areas = np.bincount(mesh.regions, np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1))
         densities = [material_for(assembly.design, instance.part, region).density for region in mesh.region_names]
         masses[name] = volume * float(np.average(densities[: len(areas)], weights=areas))
-        centres.append(carried(np.array([centre]), instance.matrix)[0])
-        vertices = carried(mesh.vertices, instance.matrix)
+        centres.append(transformed(np.array([centre]), instance.matrix)[0])
+        vertices = transformed(mesh.vertices, instance.matrix)
         feet.append(vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2])
     points = np.concatenate(feet)
     if not len(points) or sum(masses.values()) <= 0:

@@ -7,11 +7,12 @@ import numpy as np
 
 from ...asset.design import Joint, Point
 from ...asset.finding import Finding
-from ...asset.meetings import RUNNING, TOUCHING, contact_tolerance
+from ...asset.meetings import contact_tolerance
 from ...asset.phrases import direction, listing, millimetres, number, spans, vector
 from ...geometry.arrays import Array
-from ...geometry.boxes import Box, bounds_gaps
-from ...motion.joint_tree import IDENTITY
+from ...geometry.bounds import bounds_gaps
+from ...geometry.boxes import Box
+from ...geometry.transforms import IDENTITY
 from ...motion.mechanism import Mechanism
 
 ROUNDING = 1e-6
@@ -35,9 +36,9 @@ def design_finding(
 class Layout:
     def __init__(self, mechanism: Mechanism) -> None:
         self.mechanism, self.assembly = mechanism, mechanism.assembly
-        self.boxes = {name: Box.of(instance) for name, instance in self.assembly.instances.items()}
-        self.touching = TOUCHING * self.assembly.tolerance_scale + ROUNDING
-        self.running = RUNNING * self.assembly.tolerance_scale + ROUNDING
+        self.boxes = {name: instance.box for name, instance in self.assembly.instances.items()}
+        self.touching = self.assembly.tolerance + ROUNDING
+        self.running = self.assembly.joint_gap + ROUNDING
 
     def body(self, instance: str) -> list[str]:
         return self.mechanism.bodies[self.mechanism.body_of[instance]]
@@ -49,7 +50,7 @@ class Layout:
         self, names: Sequence[str], others: Sequence[str], enough: float, motion: Array = IDENTITY
     ) -> tuple[float, str, str]:
         """The gap and names of the nearest two boxes once `names` have moved, or of any two within `enough`."""
-        boxes, other_bounds = [self.boxes[name].moved(motion) for name in names], self.bounds(others)
+        boxes, other_bounds = [self.boxes[name].transformed(motion) for name in names], self.bounds(others)
         rough = np.array([bounds_gaps(box.bounds, other_bounds) for box in boxes])
         best = (np.inf, names[0], others[0])
         for flat in np.argsort(rough, axis=None, kind="stable").tolist():
@@ -134,7 +135,7 @@ def _check_axes(layout: Layout) -> Iterator[Finding]:
         if joint.type in ("revolute", "continuous")
     ]
     pivots += [(loop.a, loop.b, loop.origin_xyz, loop.axis, None) for loop in layout.assembly.loops]
-    far = FAR_AXIS * float(np.ptp(layout.assembly.bounds, axis=0).max())
+    far = FAR_AXIS * layout.assembly.size
     for first, second, origin, axis, joint in pivots:
         start, along = np.array(origin), np.array(axis)
         for name in (first, second):

@@ -1,6 +1,6 @@
 """`loop_open`: linkages that can't follow their drivers through the whole travel."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
 import numpy as np
@@ -9,11 +9,11 @@ from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.finding import Finding
 from ...asset.phrases import direction, interval, joint_value, listing, millimetres
-from ...motion.joint_tree import moved
+from ...geometry.bisection import free_end
+from ...geometry.transforms import transformed
 from ...motion.loops import Linkage
 from ...motion.mechanism import Mechanism
 
-MAX_GAP = 0.001
 STEP_RADIANS = 0.03
 MIN_STEPS, MAX_STEPS = 32, 720
 MAX_COMBINATIONS = 27
@@ -36,20 +36,6 @@ def with_repeat(first: Finding, repeat: Finding) -> Finding:
     return first.model_copy(update={"parts": parts, "free_ranges": ranges})
 
 
-def free_end(is_free: Callable[[float], bool], end: float, steps: int) -> tuple[float, float | None]:
-    """How far from 0 towards `end` all is free, and the first sampled value that is not."""
-    free = 0.0
-    for value in np.linspace(0, end, steps + 1)[1:].tolist() if end else ():
-        if not is_free(value):
-            blocked = value
-            for _ in range(10):
-                middle = (free + blocked) / 2
-                free, blocked = (middle, blocked) if is_free(middle) else (free, middle)
-            return free, value
-        free = value
-    return end, None
-
-
 def _check_linkage(mechanism: Mechanism, linkage: Linkage) -> Iterator[Finding]:
     drivers = [mechanism.joints[name] for name in linkage.drivers]
     alone = [finding for driver in drivers if (finding := _sweep(mechanism, linkage, driver, {}))]
@@ -65,7 +51,7 @@ def _check_linkage(mechanism: Mechanism, linkage: Linkage) -> Iterator[Finding]:
 
 
 def _sweep(mechanism: Mechanism, linkage: Linkage, driver: Joint, held: Mapping[str, float]) -> Finding | None:
-    tolerance = MAX_GAP * mechanism.assembly.tolerance_scale
+    tolerance = mechanism.assembly.tolerance
 
     def pose_at(value: float) -> dict[str, float]:
         return mechanism.with_requirements({**held, driver.name: value})
@@ -74,7 +60,8 @@ def _sweep(mechanism: Mechanism, linkage: Linkage, driver: Joint, held: Mapping[
         return _widest_gap(mechanism, linkage, pose_at(value))[0] <= tolerance
 
     travel = mechanism.swept_travel(driver)
-    ends = [free_end(is_free, end, int(np.clip(abs(end) / STEP_RADIANS, MIN_STEPS, MAX_STEPS))) for end in travel]
+    steps = [int(np.clip(abs(end) / STEP_RADIANS, MIN_STEPS, MAX_STEPS)) if end else 0 for end in travel]
+    ends = [free_end(is_free, np.linspace(0, end, count + 1)) for end, count in zip(travel, steps, strict=True)]
     failures = [value for (_, first), end in zip(ends, travel, strict=True) if first for value in (first, end)]
     if not failures:
         return None
@@ -82,7 +69,7 @@ def _sweep(mechanism: Mechanism, linkage: Linkage, driver: Joint, held: Mapping[
     gap, index = _widest_gap(mechanism, linkage, pose_at(value))
     loop, free_range = mechanism.assembly.loops[index], (ends[0][0], ends[1][0])
     others = "".join(f" and {name} at {joint_value(mechanism.joints[name], at)}" for name, at in held.items() if at)
-    x, y, z = moved(np.array(loop.origin_xyz), mechanism.poses(pose_at(value))[loop.a]).tolist()
+    x, y, z = transformed(np.array(loop.origin_xyz), mechanism.poses(pose_at(value))[loop.a]).tolist()
     return Finding(
         code="loop_open",
         severity="error",
@@ -121,7 +108,7 @@ def _cause(
     mechanism: Mechanism, linkage: Linkage, driver: Joint, poses: list[dict[str, float]], free: tuple[float, float]
 ) -> str:
     """`poses` lie just beyond the free range."""
-    tolerance, (lower, upper) = MAX_GAP * mechanism.assembly.tolerance_scale, mechanism.travel(driver)
+    tolerance, (lower, upper) = mechanism.assembly.tolerance, mechanism.travel(driver)
 
     def could_close(pose: dict[str, float]) -> bool:
         return max(mechanism.loop_gaps(pose)[pin.index] for pin in linkage.pins) <= tolerance

@@ -9,9 +9,10 @@ import numpy as np
 from ...asset.finding import Finding
 from ...asset.phrases import direction, interval, joint_value, millimetres
 from ...geometry.arrays import Array
-from ...motion.joint_tree import Motion, moved
+from ...geometry.bisection import free_end
+from ...geometry.transforms import transformed
+from ...motion.joint_tree import Motion
 from .layout_checks import Layout, design_finding
-from .loop_open import free_end
 
 STEPS = 12
 MAX_TURNS = 4  # only a screw or a gear train turns further
@@ -64,7 +65,9 @@ def _detached(layout: Layout, motion: Motion, travel: tuple[float, float]) -> Fi
 
     if gap_at(0) > layout.running:
         return None
-    (lower, below), (upper, above) = (free_end(lambda x: gap_at(x) <= layout.running, end, STEPS) for end in travel)
+    (lower, below), (upper, above) = (
+        free_end(lambda x: gap_at(x) <= layout.running, np.linspace(0, end, STEPS + 1)) for end in travel
+    )
     if below is None and above is None:
         return None
     value = max((value for value in (below, above, *travel) if value), key=gap_at)
@@ -135,7 +138,7 @@ def _swings_inwards(layout: Layout, motion: Motion, travel: tuple[float, float])
 def _share_inside(layout: Layout, motion: Motion, value: float) -> float:
     """Of the child body's largest box, in any box of the parent body."""
     box = max((layout.boxes[name] for name in layout.body(motion.joint.child)), key=lambda box: box.volume)
-    points = moved(box.points(_GRID), motion.at(value))
+    points = transformed(box.points(_GRID), motion.at(value))
     inside = [layout.boxes[name].distances(points) == 0 for name in layout.body(motion.joint.parent)]
     return float(np.any(inside, axis=0).mean())
 
@@ -148,7 +151,7 @@ def _sinks(layout: Layout, motion: Motion, travel: tuple[float, float]) -> Findi
     faces = np.vstack([np.eye(3), -np.eye(3)])
     points = np.concatenate([layout.boxes[name].points(faces) for name in layout.body(joint.child)])
     values = np.linspace(*travel, 2 * STEPS + 1).tolist()
-    height, value = min((float(moved(points, motion.at(value))[:, 2].min()), value) for value in values)
+    height, value = min((float(transformed(points, motion.at(value))[:, 2].min()), value) for value in values)
     if height >= -layout.running:
         return None
     message = (

@@ -8,12 +8,12 @@ from manifold3d import Manifold
 from ...asset.assembly import Assembly
 from ...asset.design import Part
 from ...asset.finding import Finding
-from ...asset.meetings import RUNNING, TOUCHING, Contact, Face, Pivot, meetings_of
+from ...asset.meetings import Contact, Face, Pivot, meetings_of
 from ...asset.phrases import direction, millimetres, number, spans, vector
 from ...geometry.arrays import Array
-from ...geometry.boxes import Box, frame_along
 from ...geometry.mesh import Mesh
 from ...geometry.solids import arrays_of, bounds_of, solid_of
+from ...geometry.transforms import frame_along
 
 BOX_TOLERANCE = 0.005
 ROUNDING = 1e-6  # Blender's coordinates are 32-bit
@@ -22,7 +22,7 @@ MIN_CIRCLE_CORNERS = 8
 
 
 def check_box(part: Part, mesh: Mesh, tolerance_scale: float = 1.0) -> Finding | None:
-    wanted, found = Box.of_part(part).bounds, mesh.bounds
+    wanted, found = part.box.bounds, mesh.bounds
     shifts, growths = found.mean(axis=0) - wanted.mean(axis=0), np.ptp(found, axis=0) - np.ptp(wanted, axis=0)
     errors, tolerance = np.maximum(np.abs(shifts), np.abs(growths)), BOX_TOLERANCE * tolerance_scale
     axes = np.flatnonzero(errors > tolerance + ROUNDING).tolist()
@@ -57,14 +57,14 @@ def check_mating(assembly: Assembly, part: str, mesh: Mesh) -> list[str]:
     meetings, _ = meetings_of(assembly, part)
     if not meetings or (solid := solid_of(mesh).manifold).is_empty():
         return []
-    tolerance, faults = TOUCHING / 2 * assembly.tolerance_scale, []
+    tolerance, faults = assembly.tolerance / 2, []
     for meeting in meetings:
         if isinstance(meeting, Face) and not meeting.moves:
             faults.append(_face_fault(solid, meeting, tolerance))
         elif isinstance(meeting, Contact):
             faults.append(_contact_fault(solid, meeting))
         elif isinstance(meeting, Pivot):
-            faults.append(_pivot_fault(solid, meeting, tolerance, RUNNING * assembly.tolerance_scale))
+            faults.append(_pivot_fault(solid, meeting, tolerance, assembly.joint_gap))
     return [fault for fault in faults if fault]
 
 

@@ -1,6 +1,5 @@
 """Pivots, proper rotations and names, as every format needs them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Collection
@@ -31,24 +30,6 @@ def pivots_of(assembly: Assembly) -> dict[str, Array]:
         middle = assembly.box_corners(joint.child).mean(axis=0)
         pivots[joint.child] = np.array(joint.origin_xyz) if joint.origin_xyz else middle
     return pivots
-
-
-def quaternion(rotation: Array) -> Array:
-    """(w, x, y, z), with w >= 0."""
-    trace, skew = np.trace(rotation), (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]]
-    products = np.empty((4, 4))
-    products[0, 0], products[0, 1:], products[1:, 0] = 1 + trace, skew, skew
-    products[1:, 1:] = rotation + rotation.T + (1 - trace) * np.eye(3)
-    row = products[np.diag(products).argmax()]
-    return np.asarray(row / np.linalg.norm(row) * (-1 if row[0] < 0 else 1))
-
-
-def roll_pitch_yaw(rotation: Array) -> tuple[float, float, float]:
-    level = math.hypot(rotation[0, 0], rotation[1, 0])
-    pitch = math.atan2(-rotation[2, 0], level)
-    if level < 1e-9:
-        return math.atan2(-rotation[1, 2], rotation[1, 1]), pitch, 0.0
-    return math.atan2(rotation[2, 1], rotation[2, 2]), pitch, math.atan2(rotation[1, 0], rotation[0, 0])
 
 
 def identifier(text: str) -> str:

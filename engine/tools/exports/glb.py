@@ -8,14 +8,14 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.materials import Material
-from ...geometry.arrays import Array
-from ...geometry.hulls import cross, unit
+from ...geometry.arrays import Array, cross, unit
+from ...geometry.transforms import quaternion
 from ...motion.mechanism import Mechanism
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
 from ..render.textures import texture_maps
 from .animation import animation_of
-from .frames import pivots_of, proper_matrix, quaternion
+from .frames import pivots_of, proper_matrix
 from .gltf import INDEX_DATA, VERTEX_DATA, Gltf
 from .stamps import Export, unless_current
 from .surfaces import Surface, material_names, surfaces_of

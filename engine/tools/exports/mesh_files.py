@@ -13,13 +13,14 @@ from PIL import Image
 from ...asset.materials import Material
 from ...geometry.arrays import Array
 from ...geometry.hulls import Hull, area_vectors
+from ...substrate.cache import cache_key
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
 from ..render.textures import texture_maps
 from .model import Model
-from .stamps import EXPORTS_VERSION, file_digest
+from .stamps import file_digest
 from .surfaces import Surface
 
 FOLDER = "meshes"
@@ -62,7 +63,7 @@ class MeshFiles:
         return [self._add(f"{part}-hull", "obj", key, partial(_hull_obj, hull)) for key, hull in pairs]
 
     def _add(self, stem: str, suffix: str, inputs: str, content: Callable[[], bytes]) -> str:
-        key = digest(EXPORTS_VERSION, stem, inputs)
+        key = cache_key(stem, inputs)
         if key not in self._names:
             self._names[key], self._contents[key] = f"{stem}-{self._counts[stem]}.{suffix}", content
             self._counts[stem] += 1

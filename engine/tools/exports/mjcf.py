@@ -7,9 +7,9 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
+from ...geometry.transforms import quaternion
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
-from .frames import quaternion
 from .markup import add, to_text
 from .mesh_files import MeshFiles
 from .model import Model, model_of
@@ -145,7 +145,7 @@ def _add_equalities(equalities: Element, model: Model) -> None:
         a, b = model.links[loop.a], model.links[loop.b]
         if model.mechanism.body_of[loop.a] != model.mechanism.body_of[loop.b]:
             # Two points on the axis make a hinge.
-            half_length = 0.02 * float(np.ptp(assembly.bounds, axis=0).max())
+            half_length = 0.02 * assembly.size
             for side in (-half_length, half_length):
                 anchor = np.add(loop.origin_xyz, side * np.array(loop.axis)) - a.pivot
                 add(equalities, "connect", body1=a.name, body2=b.name, anchor=anchor.round(10), **stiff)

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from ...asset.assembly import Assembly
 from ...asset.finding import Finding
+from ...substrate.cache import cache_key
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
-from ..physics.stored import PHYSICS_VERSION
-from ..render.textures import TEXTURE_VERSION, adopted_image
+from ..render.textures import adopted_image
 from .surfaces import materials_of
-
-EXPORTS_VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def file_digest(path: Path) -> str:
 def asset_key(workspace: Workspace, assembly: Assembly) -> str:
     materials = {material for name in assembly.meshes for material in materials_of(assembly, name)}
     looks = sorted((repr(material), file_digest(adopted_image(workspace, material))) for material in materials)
-    return digest(EXPORTS_VERSION, PHYSICS_VERSION, TEXTURE_VERSION, assembly.digest, looks)
+    return cache_key(assembly.digest, looks)
 
 
 def unless_current(workspace: Workspace, assembly: Assembly, name: str, write: Callable[[Path], Export]) -> Export:

@@ -7,16 +7,14 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.materials import Material, material_for
-from ...geometry.arrays import Array
-from ...geometry.hulls import area_vectors, unit
+from ...geometry.arrays import Array, unit
+from ...geometry.hulls import area_vectors
 from ...geometry.mesh import Mesh
+from ...substrate.cache import Cache
 from ...substrate.files import digest
 from ...substrate.workspace import Workspace
-from ..physics.stored import cached
 from ..render.textures import mesh_uvs
 from .frames import is_mirrored, unused
-
-SURFACES_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +59,8 @@ def material_names(surfaces: dict[str, list[Surface]]) -> dict[Material, str]:
 
 def _surfaces(workspace: Workspace, mesh: Mesh, looks: tuple[Material, ...], mirrored: bool) -> list[Surface]:
     groups = [looks.index(look) for look in looks]
-    key = digest(SURFACES_VERSION, mesh.digest, groups, [look.tile_size for look in looks])
-    arrays = cached(workspace.cache("exports", f"surfaces-{key}.npz"), partial(_indexed, mesh, looks, groups))
+    key = ("surfaces", mesh.digest, groups, [look.tile_size for look in looks])
+    arrays = Cache(workspace, "exports").arrays(key, partial(_indexed, mesh, looks, groups))
     flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
     surfaces = []
     for group in sorted(set(groups)):

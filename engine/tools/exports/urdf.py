@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.finding import Finding
+from ...geometry.transforms import roll_pitch_yaw
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
-from .frames import roll_pitch_yaw
 from .markup import add, to_text
 from .mesh_files import MeshFiles
 from .mjcf import CONTACT_REFERENCE

@@ -9,15 +9,14 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.design import Joint, Loop
 from ...asset.materials import Material
-from ...geometry.arrays import Array
-from ...geometry.hulls import unit
+from ...geometry.arrays import Array, unit
+from ...geometry.transforms import quaternion
 from ...substrate.blender import Blender
+from ...substrate.cache import save_arrays
 from ...substrate.files import replacing
 from ...substrate.workspace import Workspace
 from ..physics.mass import Inertial
-from ..physics.stored import save_arrays
 from ..render.textures import texture_maps
-from .frames import quaternion
 from .model import Link, Model, model_of
 from .stamps import Export, unless_current
 

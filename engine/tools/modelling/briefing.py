@@ -7,10 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...asset.assembly import Assembly
-from ...asset.meetings import TOUCHING, Contact, Face, Meeting, Pivot, meetings_of
+from ...asset.meetings import Contact, Face, Meeting, Pivot, meetings_of
 from ...asset.phrases import direction, listing, millimetres, number, spans, vector
-from ...geometry.boxes import Box, bounds_around
-from ...motion.joint_tree import Motion, moved
+from ...geometry.bounds import bounds_around
+from ...geometry.boxes import Box
+from ...geometry.transforms import transformed
+from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
 from .swept_boxes import Intrusion, intrusions_into, swept_bounds
 
@@ -21,12 +23,12 @@ MAX_NEIGHBOURS = 12
 def part_briefing(assembly: Assembly, part: str) -> str:
     """Markdown, in the part's own frame and merged over its instances."""
     entry, mechanism = assembly.design.part(part), Mechanism(assembly)
-    low, high = Box.of_part(entry).bounds
+    low, high = entry.box.bounds
     lines = [f"Box: min {vector(low)}, max {vector(high)}."]
     if entry.instances:
         lines.append("Build it once, in this box; the engine places the copies. All coordinates here are for this box.")
     meetings, unlisted = meetings_of(assembly, part)
-    tolerance = millimetres(TOUCHING / 2 * assembly.tolerance_scale)
+    tolerance = millimetres(assembly.tolerance / 2)
     sections = {
         f"Where it meets its neighbours (measured to {tolerance}):": [
             *_meeting_lines(meetings),
@@ -93,7 +95,7 @@ def _travel(mechanism: Mechanism, motion: Motion, instance: str) -> str:
         return f"slides {number(round(lower, 4))}..{number(round(upper, 4))} along {direction(axis)}"
     turn = f"{math.degrees(lower):z.0f}..{math.degrees(upper):z.0f} degrees" if joint.limit else "freely"
     about = direction(axis * np.sign(np.linalg.det(to_own)))
-    return f"turns {turn} about {about} (right-handed) through {vector(moved(motion.origin, to_own))}"
+    return f"turns {turn} about {about} (right-handed) through {vector(transformed(motion.origin, to_own))}"
 
 
 def _intrusion_lines(assembly: Assembly, part: str, intrusions: list[Intrusion]) -> Iterator[str]:
@@ -101,9 +103,9 @@ def _intrusion_lines(assembly: Assembly, part: str, intrusions: list[Intrusion])
     for intrusion in intrusions:
         by_neighbour[intrusion.neighbour].append(intrusion)
     own = assembly.design.part(part)
-    box = Box.of_part(own)
+    box = own.box
     # Of two parts whose boxes run through each other, the larger one makes the room.
-    smaller = [name for name in by_neighbour if Box.of_part(assembly.design.part(name)).volume <= box.volume]
+    smaller = [name for name in by_neighbour if assembly.design.part(name).box.volume <= box.volume]
     for name in smaller[:MAX_NEIGHBOURS]:
         regions = list(dict.fromkeys(spans(intrusion.swept) for intrusion in by_neighbour[name]))
         if len(regions) > MAX_REGIONS:
@@ -123,7 +125,7 @@ def _intrusion_lines(assembly: Assembly, part: str, intrusions: list[Intrusion])
     if smaller[MAX_NEIGHBOURS:]:
         yield f"Also in this box: {listing(smaller[MAX_NEIGHBOURS:], MAX_NEIGHBOURS)}."
     if smaller:
-        gap = millimetres(TOUCHING * assembly.tolerance_scale)
+        gap = millimetres(assembly.tolerance)
         yield f"Leave that room, with about {gap} to spare. Only a pin, axle or guide that carries them may enter it."
     if larger := [name for name in by_neighbour if name not in smaller]:
         yield f"{listing(larger, MAX_NEIGHBOURS)} must make room for it: stay in your box, at the sizes described."

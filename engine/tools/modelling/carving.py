@@ -6,7 +6,7 @@ import numpy as np
 from manifold3d import Manifold, Mesh64
 
 from ...geometry.arrays import Array
-from ...geometry.boxes import bounds_gaps
+from ...geometry.bounds import bounds_gaps
 from ...geometry.mesh import Mesh
 from ...geometry.solids import arrays_of, bounds_of, manifold_from, solid_of, union
 from .resurfacing import joined_arrays, resurfaced

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.arrays import Array
-from ...geometry.boxes import bounds_gaps, frame_along
+from ...geometry.bounds import bounds_gaps
+from ...geometry.transforms import frame_along
 from ...motion.mechanism import Mechanism
 
 PARALLEL = 1e-4

@@ -15,19 +15,19 @@ from ...geometry.arrays import Array
 from ...geometry.boxes import Box
 from ...geometry.mesh import Mesh
 from ...geometry.solids import bounds_of
-from ...motion.joint_tree import moved
+from ...geometry.transforms import transformed
 from ...motion.mechanism import Mechanism
 from ...motion.paths import paths_between
+from ...substrate.cache import Cache
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError
-from ...substrate.files import digest, write_json
+from ...substrate.files import write_json
 from ...substrate.workspace import Workspace
 from . import bores
 from .carving import Carving
 from .coaxial_pairs import Coupling, coupled_pairs
 from .swept_volume import swept_volume
 
-CUTS_VERSION = 4
 PATH_CLEARANCE = 0.0003  # under a bore's, so that a part keeps the pin that its neighbour was bored for
 MOST_FOR_A_BORE = 0.9  # of its volume: a cylinder drawn solid is mostly bore
 MOST_OTHERWISE = 0.5
@@ -45,7 +45,7 @@ class _Record(Document):
 
 def cut_clearances(workspace: Workspace, assembly: Assembly) -> tuple[Assembly, list[Finding]]:
     """The assembly with its cut meshes, and warnings that say what was cut and what could not be."""
-    record_file = workspace.cache("cuts", f"{digest(CUTS_VERSION, assembly.digest)}.json")
+    record_file = Cache(workspace, "cuts").path([assembly.digest], ".json")
     with suppress(InputError, OSError):
         record = read_document(record_file, _Record)
         stored = {key: Mesh.load(workspace.cache("cuts", f"{key}.npz")) for key in set(record.meshes.values())}
@@ -79,7 +79,7 @@ class _Cuts:
         return self._assembly.instances[name].part.name
 
     def _world_bounds(self, name: str) -> Array:
-        return Box.filling(self._assembly.meshes[name].bounds).moved(self._assembly.instances[name].matrix).bounds
+        return Box.filling(self._assembly.meshes[name].bounds).transformed(self._assembly.instances[name].matrix).bounds
 
     def cut_bores(self) -> Iterator[Finding]:
         bounds = {name: self._world_bounds(name) for name in self._assembly.meshes}
@@ -97,7 +97,7 @@ class _Cuts:
                 cutter = bore.cutter.transform(np.linalg.inv(to_axis[bore.host])[:3])
                 most = MOST_FOR_A_BORE if bore.held >= bores.HELD else MOST_OTHERWISE
                 if self._carving(host).cut(cutter, most, has_core=True) == "cut":
-                    x, y, z = moved(bounds_of(bore.cutter).mean(axis=0), coupling.frame).round(4).tolist()
+                    x, y, z = transformed(bounds_of(bore.cutter).mean(axis=0), coupling.frame).round(4).tolist()
                     message = (
                         f"{self._part(host)} had no bore for {self._part(pin)} at {vector((x, y, z))}: the engine cut "
                         f"one to fit {millimetres(bore.width)} across, with clearance."

@@ -7,7 +7,7 @@ from manifold3d import CrossSection, JoinType, Manifold, OpType
 
 from ...geometry.arrays import Array
 from ...geometry.solids import arrays_of
-from ...motion.paths import carried
+from ...geometry.transforms import transformed
 
 PROFILE_PLANES = 12
 MIN_SEGMENTS, MAX_SEGMENTS = 32, 192
@@ -60,9 +60,9 @@ def swept_outline(outline: CrossSection, path: Array) -> CrossSection:
     contours = outline.to_polygons()
     if not contours:
         return outline
-    starts = carried(np.concatenate(contours), path)
-    ends = carried(np.concatenate([np.roll(contour, -1, axis=0) for contour in contours]), path)
-    covered = [CrossSection([np.ascontiguousarray(carried(contour, path[:1])[0]) for contour in contours])]
+    starts = transformed(np.concatenate(contours), path)
+    ends = transformed(np.concatenate([np.roll(contour, -1, axis=0) for contour in contours]), path)
+    covered = [CrossSection([np.ascontiguousarray(transformed(contour, path[:1])[0]) for contour in contours])]
     for step in range(len(path) - 1):
         if len(triangles := _advances(starts[step], ends[step], starts[step + 1], ends[step + 1])):
             covered.append(CrossSection(list(triangles)))

@@ -7,7 +7,7 @@ import numpy as np
 from manifold3d import Manifold
 
 from ...geometry.arrays import Array
-from ...geometry.boxes import bounds_around
+from ...geometry.bounds import bounds_around
 from ...geometry.mesh import Mesh
 from ...geometry.solids import SHEET_THICKNESS, arrays_of
 

@@ -6,11 +6,12 @@ import numpy as np
 from manifold3d import Manifold
 
 from ...geometry.arrays import Array
-from ...geometry.boxes import Box, bounds_around, bounds_gaps
+from ...geometry.bounds import bounds_around, bounds_gaps
+from ...geometry.boxes import Box
 from ...geometry.solids import bounds_of
-from ...motion.joint_tree import moved
+from ...geometry.transforms import transformed
 from ...motion.mechanism import Mechanism
-from ...motion.paths import carried, paths_between
+from ...motion.paths import paths_between
 
 PRECISION = 0.0005  # times the asset's tolerance scale
 WHEEL_SIDES = 32
@@ -29,14 +30,14 @@ def swept_bounds(mechanism: Mechanism, observer: str, mover: str) -> Array:
     """Around the mover's box on its way relative to the observer, in the mover's own frame at rest."""
     paths = paths_between(mechanism, observer, mover, PRECISION * mechanism.assembly.tolerance_scale, combined=False)
     corners = _outline(mechanism, mover)
-    return bounds_around(carried(corners, np.linalg.inv(paths[0][0]) @ np.concatenate(paths))).round(4)
+    return bounds_around(transformed(corners, np.linalg.inv(paths[0][0]) @ np.concatenate(paths))).round(4)
 
 
 def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
     """As one driver moves at a time. Where an arm can fold onto itself, no part should be hollowed out for it."""
     assembly = mechanism.assembly
     entry, names = assembly.design.part(part), list(assembly.instances)
-    box, precision = Box.of_part(entry), PRECISION * assembly.tolerance_scale
+    box, precision = entry.box, PRECISION * assembly.tolerance_scale
     reach = np.array([_reach(mechanism, name) for name in names])
     intrusions = []
     for name in entry.instance_names:
@@ -45,7 +46,7 @@ def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
             if mechanism.body_of[other.name] == mechanism.body_of[name]:
                 continue
             paths = paths_between(mechanism, name, other.name, precision, combined=False)
-            places = [carried(_outline(mechanism, other.name), path) for path in paths]
+            places = [transformed(_outline(mechanism, other.name), path) for path in paths]
             if covered := [bounds for corners in places for bounds in _covered(box, corners, precision)]:
                 intrusions.append(
                     Intrusion(other.part.name, bounds_around(places[0]), bounds_around(np.array(covered)))
@@ -56,7 +57,7 @@ def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
 def _outline(mechanism: Mechanism, name: str) -> Array:
     """The corners of an instance's box in its part's frame; a square box that spins about its middle holds a wheel."""
     instance = mechanism.assembly.instances[name]
-    box, placed = Box.of_part(instance.part), Box.of(instance)
+    box, placed = instance.part.box, instance.box
     for motion in mechanism.chain(name)[-1:]:
         along = np.abs(motion.axis @ placed.axes)
         main = int(np.argmax(along))
@@ -71,14 +72,14 @@ def _outline(mechanism: Mechanism, name: str) -> Array:
 
 def _reach(mechanism: Mechanism, name: str) -> Array:
     """World bounds that the instance's box can't leave, whatever the joints do."""
-    bounds = Box.of(mechanism.assembly.instances[name]).bounds
+    bounds = mechanism.assembly.instances[name].box.bounds
     for motion in reversed(mechanism.chain(name)):
         corners = Box.filling(bounds).corners
         lower, upper = mechanism.travel(motion.joint)
         if motion.joint.mimic:
             lower, upper = (motion.multiplier * end for end in mechanism.travel(motion.source))
         values = np.linspace(lower, upper, 2 if motion.slides else 2 + int(min(abs(upper - lower), 100) * 10))
-        bounds = bounds_around(np.array([moved(corners, motion.at(value)) for value in values]))
+        bounds = bounds_around(np.array([transformed(corners, motion.at(value)) for value in values]))
     return bounds
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from manifold3d import Manifold
 
 from ...geometry.arrays import Array
-from ...geometry.boxes import Box, bounds_gaps, frame_along
+from ...geometry.bounds import bounds_gaps
+from ...geometry.boxes import Box
 from ...geometry.solids import arrays_of, bounds_of, union
-from ...motion.paths import carried
+from ...geometry.transforms import STILL, frame_along, motion_plane, slide_direction, transformed
 from .outlines import extruded, grown, profile_of, revolved, swept_outline
 
 CONVEX = 0.995  # the share of its hull that a piece fills
@@ -18,7 +19,6 @@ MAX_LAYERS = 32
 MAX_FACE_HULLS = 1500
 MAX_SPLITS = 4
 TURN_PLANES = 48
-STILL = 1e-6
 
 
 def swept_volume(pieces: Sequence[Manifold], paths: Sequence[Array], clearance: float, target: Array) -> Manifold:
@@ -27,7 +27,7 @@ def swept_volume(pieces: Sequence[Manifold], paths: Sequence[Array], clearance: 
     for piece in pieces:
         corners = Box.filling(bounds_of(piece), clearance).corners
         for path in _joined(paths):
-            places = carried(corners, path)
+            places = transformed(corners, path)
             steps = np.concatenate([places, np.roll(places, -1, axis=0)], axis=1)[: max(len(path) - 1, 1)]
             near = np.flatnonzero(bounds_gaps(target, np.stack([steps.min(axis=1), steps.max(axis=1)], axis=1)) == 0)
             if len(near):
@@ -59,20 +59,20 @@ def _heading(path: Array) -> Array:
 def _sweep(piece: Manifold, path: Array, clearance: float, target: Array) -> Manifold:
     """By the method that leaves the cleanest cut for this shape and motion."""
     piece, path = piece.transform(path[0][:3]), path @ np.linalg.inv(path[0])
-    rotations, offsets = path[:, :3, :3], path[:, :3, 3]
-    if np.abs(rotations - np.eye(3)).max() < STILL and _is_straight(offsets):
-        ends = path[[np.argmin(offsets @ _longest(offsets)), np.argmax(offsets @ _longest(offsets))]]
+    if (direction := slide_direction(path)) is not None:
+        along = path[:, :3, 3] @ direction
+        ends = path[[along.argmin(), along.argmax()]]
         if _is_convex(piece):
             return _hull_chain(piece, ends, clearance)
         if piece.num_tri() <= MAX_FACE_HULLS:
             return _face_hulls(piece, ends, clearance)
-        return _slid_layers(piece, ends[:, :3, 3], clearance)
-    frame = _plane_of(path)
+        return _slid_layers(piece, ends[:, :3, 3], direction, clearance)
+    frame = motion_plane(path)
     if frame is None:
         return union([_hull_chain(cell, path, clearance) for cell in _nearly_convex(piece, MAX_SPLITS)])
     local, flat = piece.transform(np.linalg.inv(frame)[:3]), np.linalg.inv(frame) @ path @ frame
     # Only the layers level with the target matter, and they are often simpler than the whole.
-    bottom, top = Box.filling(target, 2 * clearance).moved(np.linalg.inv(frame)).bounds[:, 2]
+    bottom, top = Box.filling(target, 2 * clearance).transformed(np.linalg.inv(frame)).bounds[:, 2]
     level = local.trim_by_plane((0, 0, 1), bottom).trim_by_plane((0, 0, -1), -top)
     swept = [_flat_sweep(lump, flat, clearance) for lump in level.decompose() if lump.volume() > 0]
     return union(swept).transform(frame[:3])
@@ -97,26 +97,6 @@ def _is_convex(solid: Manifold) -> bool:
     return bool(solid.volume() >= CONVEX * solid.hull().volume())
 
 
-def _longest(offsets: Array) -> Array:
-    """The direction of the longest offset."""
-    longest = offsets[np.argmax(np.linalg.norm(offsets, axis=1))]
-    return np.asarray(longest / np.linalg.norm(longest) if longest.any() else np.eye(3)[2])
-
-
-def _is_straight(offsets: Array) -> bool:
-    return bool(np.abs(np.cross(offsets, _longest(offsets))).max() < STILL)
-
-
-def _plane_of(path: Array) -> Array | None:
-    """A frame in whose XY plane the whole motion lies, with its origin on the axis if there is one."""
-    changes = path[:, :3, :3] - np.eye(3)
-    _, strengths, directions = np.linalg.svd(np.vstack([*changes, path[:, :3, 3]]), full_matrices=False)
-    if strengths[2] > 10 * STILL:
-        return None
-    origin = np.linalg.lstsq(np.vstack(list(changes)), -path[:, :3, 3].ravel(), rcond=1e-6)[0]
-    return frame_along(directions[2], origin)
-
-
 def _levels(solid: Manifold, spacing: float) -> list[float]:
     """Heights at which the solid's section changes."""
     heights = np.unique(arrays_of(solid)[0][:, 2])
@@ -133,8 +113,8 @@ def _slab(solid: Manifold, bottom: float, top: float) -> Manifold:
     return solid.trim_by_plane((0, 0, 1), bottom + inset).trim_by_plane((0, 0, -1), inset - top)
 
 
-def _slid_layers(piece: Manifold, ends: Array, clearance: float) -> Manifold:
-    frame, length = frame_along(_longest(ends[1:] - ends[:1]), np.zeros(3)), float(np.linalg.norm(ends[1] - ends[0]))
+def _slid_layers(piece: Manifold, ends: Array, direction: Array, clearance: float) -> Manifold:
+    frame, length = frame_along(direction), float(np.linalg.norm(ends[1] - ends[0]))
     local = piece.translate(tuple(ends[0])).transform(np.linalg.inv(frame)[:3])
     layers = [
         extruded(grown(_slab(local, bottom, top).project(), clearance), bottom - clearance, top + length + clearance)
@@ -148,14 +128,14 @@ def _padded(points: Array, clearance: float) -> Array:
 
 
 def _hull_chain(piece: Manifold, path: Array, clearance: float) -> Manifold:
-    places = carried(arrays_of(Manifold.hull_points(_padded(arrays_of(piece.hull())[0], clearance)))[0], path)
+    places = transformed(arrays_of(Manifold.hull_points(_padded(arrays_of(piece.hull())[0], clearance)))[0], path)
     return union([Manifold.hull_points(np.concatenate(pair)) for pair in pairwise(places)])
 
 
 def _face_hulls(piece: Manifold, ends: Array, clearance: float) -> Manifold:
     """Exact for a straight move of any shape."""
     vertices, triangles = arrays_of(piece)
-    faces = (carried(_padded(corners, clearance), ends).reshape(-1, 3) for corners in vertices[triangles])
+    faces = (transformed(_padded(corners, clearance), ends).reshape(-1, 3) for corners in vertices[triangles])
     return union([piece.transform(ends[0][:3]), *map(Manifold.hull_points, faces)])
 
 

@@ -10,17 +10,17 @@ import numpy as np
 from ...geometry.arrays import Array
 from ...geometry.hulls import Hull, reduced
 from ...motion.mechanism import Mechanism
+from ...substrate.cache import Cache, packed, unpacked
 from ...substrate.workspace import Workspace
 from .encounters import Encounter, encounters_of, near_boxes
 from .gaps import BULLET_MARGINS, bullet_gaps, bullet_memory, narrow_gap
 from .jams import clashing_pairs
 from .pieces import PieceTree
 from .refining import Placed, hulls_of, pieces_to_cut
-from .stored import cache_file, cached, packed, unpacked
 from .travel import Mimics
 from .trimming import trimming_planes
 
-TOLERANCE = 0.0011  # just over the overlap that the checks let pass
+JAM_DEPTH = 1.1  # in tolerances: just over the overlap that the checks let pass
 
 Shapes = dict[str, list[Hull]]  # by instance, in the frame of its mesh
 Meeting = tuple[Encounter, list[Placed], list[Placed]]  # with the pieces of the still and the moving body that matter
@@ -44,9 +44,9 @@ def collision_shapes(workspace: Workspace, mechanism: Mechanism, mimics: Mimics 
 
 class _Fitter:
     def __init__(self, workspace: Workspace, mechanism: Mechanism) -> None:
-        self.workspace, self.assembly = workspace, mechanism.assembly
+        self.cache, self.assembly = Cache(workspace, "physics"), mechanism.assembly
         meshes = self.assembly.meshes
-        self.tolerance = TOLERANCE * self.assembly.tolerance_scale
+        self.tolerance = JAM_DEPTH * self.assembly.tolerance
         self.trees = {key: PieceTree(workspace, mesh) for key, mesh in {m.digest: m for m in meshes.values()}.items()}
         self.members = {body: [name for name in names if name in meshes] for body, names in mechanism.bodies.items()}
         self.pieces = {name: self._placed(name, set()) for name in meshes}
@@ -84,8 +84,8 @@ class _Fitter:
         meshes, instances = self.assembly.meshes, self.assembly.instances
         pieces = [(name, meshes[name].digest, instances[name].matrix.tolist(), keys[name]) for name in keys]
         numbers = (np.asarray(value).tobytes() for value in inputs)
-        path = cache_file(self.workspace, compute.__name__.strip("_"), encounter.digest, len(still), pieces, *numbers)
-        return cached(path, partial(compute, *meeting, *inputs))
+        key = (compute.__name__, encounter.digest, len(still), pieces, *numbers)
+        return self.cache.arrays(key, partial(compute, *meeting, *inputs))
 
     def refine(self, encounters: Sequence[Encounter]) -> None:
         cut: dict[str, set[str]] = defaultdict(set)

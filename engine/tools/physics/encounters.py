@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from ...geometry.arrays import Array
+from ...geometry.bounds import corners_of, meet, point_bounds
 from ...geometry.convex_distance import separations
-from ...geometry.hulls import Hull, cross, unit
-from ...motion.joint_tree import IDENTITY
+from ...geometry.hulls import Hull
+from ...geometry.transforms import IDENTITY, slide_direction, transformed
 from ...motion.mechanism import Mechanism
 from ...substrate.files import digest
 from .travel import Mimics, paths_of
 
 BATCH = 2048
-_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +35,7 @@ class Encounter:
     @cached_property
     def slide(self) -> Array | None:
         """The direction of the motion, if it is all one straight slide."""
-        shifts = self.steps[..., :3, 3].reshape(-1, 3)
-        direction = unit(shifts[np.abs(shifts).sum(axis=1).argmax()])
-        straight = np.allclose(self.steps[..., :3, :3], np.eye(3)) and np.allclose(
-            cross(shifts, direction), 0, atol=1e-6
-        )
-        return direction if straight else None
+        return slide_direction(self.steps.reshape(-1, 4, 4))
 
     def within(self, step: int, count: int) -> Array:
         """(count + 1, 4, 4): poses spread over a step, on the parabola through its three."""
@@ -72,19 +67,6 @@ class Approaches:
             yield int(self.index[rows[0], 0]), int(self.index[rows[0], 1]), self.where(rows)
 
 
-def carried(points: Array, poses: Array) -> Array:
-    """(K, N, 3): points (N, 3), or (K, N, 3), at each of the poses (K, 4, 4)."""
-    return np.asarray(points @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3])
-
-
-def _boxes_meet(a: Array, b: Array, margin: Array | float = 0.0) -> Array:
-    return np.asarray(((a[..., 0, :] <= b[..., 1, :] + margin) & (b[..., 0, :] <= a[..., 1, :] + margin)).all(axis=-1))
-
-
-def _around(points: Array, axis: int | tuple[int, ...]) -> Array:
-    return np.stack([points.min(axis=axis), points.max(axis=axis)], axis=-2)
-
-
 def encounters_of(
     mechanism: Mechanism, bounds: Mapping[str, Array], mimics: Mimics | None = None
 ) -> Iterator[Encounter]:
@@ -97,16 +79,16 @@ def encounters_of(
             if any(pose[name] is not IDENTITY for pose in poses):
                 tracks[name][number] = np.array([pose[name] for pose in poses])
     sizes = {name: float(np.linalg.norm(np.ptp(bounds[name], axis=0))) for name in names}
-    corners = {name: bounds[name][_CORNERS, [0, 1, 2]] for name in names}
+    corners = {name: corners_of(bounds[name]) for name in names}
     everywhere = {name: np.concatenate([IDENTITY[None], *tracks[name].values()]) for name in names}
     turns = {name: not np.allclose(everywhere[name][:, :3, :3], np.eye(3)) for name in names}
-    swept = np.array([_around(carried(corners[name], everywhere[name]), (0, 1)) for name in names])
+    swept = np.array([point_bounds(transformed(corners[name], everywhere[name]), (0, 1)) for name in names])
     for first, name in enumerate(names):
-        for second in np.flatnonzero(_boxes_meet(swept[first], swept[:first])).tolist():
+        for second in np.flatnonzero(meet(swept[first], swept[:first])).tolist():
             still, moving = sorted((names[second], name), key=lambda body: -round(sizes[body], 6))
             steps = _relative_steps(tracks[still], tracks[moving])
-            reach = _around(carried(corners[moving], steps.reshape(-1, 4, 4)).reshape(-1, 24, 3), 1)
-            near = _boxes_meet(reach, bounds[still])
+            reach = point_bounds(transformed(corners[moving], steps.reshape(-1, 4, 4)).reshape(-1, 24, 3), 1)
+            near = meet(reach, bounds[still])
             if near.any():
                 yield Encounter(still, moving, steps[near], sizes[moving], turns[still] and turns[moving])
 
@@ -128,9 +110,9 @@ def near_boxes(encounter: Encounter, still: Sequence[Hull], moving: Sequence[Hul
     for number, hull in enumerate(moving if still else ()):
         points = (rotations @ hull.points.T).reshape(len(encounter.steps), 3, 3, -1) + encounter.steps[:, :, :3, 3:]
         bulges = np.sqrt(((points[:, 1] - (points[:, 0] + points[:, 2]) / 2) ** 2).sum(axis=1).max(axis=1))
-        reach, margins = _around(points, (1, 3)), gaps[:, number, None] + bulges.max()
-        close = np.flatnonzero(_boxes_meet(boxes, _around(reach, (0, 1)), margins))
-        others, steps = np.nonzero(_boxes_meet(boxes[close, None], reach[None], margins[close, None]))
+        reach, margins = point_bounds(points, (1, 3)), gaps[:, number, None] + bulges.max()
+        close = np.flatnonzero(meet(boxes, point_bounds(reach, (0, 1)), margins))
+        others, steps = np.nonzero(meet(boxes[close, None], reach[None], margins[close, None]))
         index.append(np.column_stack([close[others], np.full(len(steps), number), steps]))
         needs.append(gaps[close[others], number] + bulges[steps])
     rows = np.concatenate(index)

@@ -8,8 +8,8 @@ import numpy as np
 from ...geometry.arrays import Array
 from ...geometry.mesh import Mesh
 from ...geometry.solids import arrays_of, solid_of
+from ...substrate.cache import Cache
 from ...substrate.workspace import Workspace
-from .stored import cache_file, cached
 
 # Simulators refuse a moving body that is lighter or smaller than about this.
 LEAST_MASS = 1e-6
@@ -43,8 +43,8 @@ def speck(center: Array) -> Inertial:
 
 def inertial_of(workspace: Workspace, mesh: Mesh, densities: Sequence[float]) -> Inertial:
     """In the mesh's frame, given the density of each of its regions."""
-    path = cache_file(workspace, "mass", mesh.digest, list(densities))
-    moments = cached(path, lambda: {"moments": _weighted_moments(mesh, np.array(densities, float))})["moments"]
+    cache, key = Cache(workspace, "physics"), ("mass", mesh.digest, list(densities))
+    moments = cache.arrays(key, lambda: {"moments": _weighted_moments(mesh, np.array(densities, float))})["moments"]
     mass, middle = float(moments[3, 3]), mesh.bounds.mean(axis=0)
     if mass <= 0:
         return speck(middle)

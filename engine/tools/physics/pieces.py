@@ -12,9 +12,9 @@ from ...geometry.arrays import Array
 from ...geometry.hulls import Hull, hull_of, reduced
 from ...geometry.mesh import Mesh
 from ...geometry.solids import arrays_of, manifold_from, solid_of
+from ...substrate.cache import Cache, load_arrays, packed, save_arrays, unpacked
 from ...substrate.workspace import Workspace
 from .splitting import split
-from .stored import cache_file, load_arrays, packed, save_arrays, unpacked
 
 MAX_BASE_PIECES = 32
 AIR_IN_PIECE = 0.05  # a piece is convex enough if less of its hull is air
@@ -66,7 +66,7 @@ class PieceTree:
     """How a piece is cut depends on that piece alone, so cuts are cached whoever asks for them. Not for threads."""
 
     def __init__(self, workspace: Workspace, mesh: Mesh) -> None:
-        self._path = cache_file(workspace, "pieces", mesh.digest)
+        self._path = Cache(workspace, "physics").path(("pieces", mesh.digest), ".npz")
         self._pieces: dict[str, Piece] = {}
         self._tried: set[str] = set()
         stored = load_arrays(self._path)

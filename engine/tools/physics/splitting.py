@@ -3,8 +3,8 @@
 import numpy as np
 from manifold3d import Manifold
 
-from ...geometry.arrays import Array
-from ...geometry.hulls import area_vectors, unit
+from ...geometry.arrays import Array, unit
+from ...geometry.hulls import area_vectors
 from ...geometry.solids import arrays_of, manifold_from
 
 SAMPLES = 192

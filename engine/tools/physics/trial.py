@@ -79,7 +79,7 @@ class Bench:
 
     def settle(self) -> list[Pose]:
         """Let it stand. Every drive starts from where it came to rest."""
-        size = float(np.ptp(self.mechanism.assembly.bounds, axis=0).max())
+        size = self.mechanism.assembly.size
         for _ in range(round(SETTLE_SECONDS * math.sqrt(max(size, 1)) / self.model.opt.timestep)):
             self._step({})
         self.start = self.data.qpos.copy()

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...geometry.arrays import Array
 from ...geometry.hulls import shallowest_overlap
-from .encounters import Approaches, Encounter, carried, near_boxes, too_close
+from ...geometry.transforms import transformed
+from .encounters import Approaches, Encounter, near_boxes, too_close
 from .refining import Placed, hulls_of
 
 OVERSHOOT = 0.03  # of the gap: cut this much more with every round, which clears the steps nearby as well
@@ -96,7 +97,7 @@ def _part(encounter: Encounter, first: _Side, a: int, second: _Side, b: int, row
     heights, back_heights = still.points @ normal, moving.points @ back
     width, back_width = float(np.ptp(heights)), float(np.ptp(back_heights))
     poses = encounter.ends(rows.index[:, 2])
-    alone = float((carried(moving.points, poses) @ normal).min()) - gap
+    alone = float((transformed(moving.points, poses) @ normal).min()) - gap
     back_normals = poses[:, :3, :3] @ back
     back_alone = float((still.points @ back_normals.T - (back_normals * poses[:, :3, 3]).sum(axis=1)).min()) - gap
     options = [

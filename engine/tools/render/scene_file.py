@@ -11,6 +11,7 @@ from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.materials import Material, material_for
 from ...geometry.mesh import MESH_VERSION, Mesh
+from ...substrate.cache import Cache
 from ...substrate.files import digest, write_file, write_json
 from ...substrate.workspace import Workspace
 from .textures import mesh_uvs, texture_maps
@@ -38,8 +39,7 @@ def _material_key(workspace: Workspace, entry: dict[str, Any]) -> str:
 
 
 def _display_mesh(workspace: Workspace, mesh: Mesh, materials: Sequence[Material]) -> str:
-    key = digest(SCENE_VERSION, mesh.digest, [material.tile_size for material in materials])
-    path = workspace.cache("display", f"{key}.npz")
+    path = Cache(workspace, "display").path((mesh.digest, [material.tile_size for material in materials]), ".npz")
     if not path.is_file():
         buffer = io.BytesIO()
         np.savez(

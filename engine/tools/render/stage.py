@@ -12,7 +12,10 @@ from PIL import Image
 
 from ...asset.assembly import Assembly
 from ...geometry.arrays import Array
+from ...geometry.bounds import bounds_around
+from ...geometry.transforms import transformed
 from ...substrate.blender import Blender
+from ...substrate.cache import Cache
 from ...substrate.files import digest, replacing
 from ...substrate.workspace import Workspace
 from .cameras import Angle, framed_camera
@@ -21,7 +24,6 @@ from .renderer import call_renderer
 from .scene_file import appearance
 from .shadows import SURFACE_POINTS, floor_shadow, surface_points, triangle_areas
 
-STUDIO_VERSION = 4  # raise it when the same scene would render differently
 BACKDROP = (0.79, 0.80, 0.82)  # linear
 BACKDROP_FOR_WHITE = (0.6, 0.62, 0.65)
 Pose = Mapping[str, Array]
@@ -34,21 +36,15 @@ class Shot(NamedTuple):
     floor: bool = True
 
 
-def _moved(points: Array, matrix: Array) -> Array:
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
-
-
-def _box(points: Array) -> Array:
-    return np.array([points.min(axis=0), points.max(axis=0)])
-
-
 class Stage:
     def __init__(self, workspace: Workspace, assembly: Assembly, placements: Mapping[str, Array]) -> None:
         """`placements` names the instances to show, each with the matrix for its mesh."""
         self._workspace = workspace
         self._meshes = {name: assembly.meshes[name] for name in placements}
         self._look = appearance(workspace, assembly, list(placements))
-        bounds = _box(np.concatenate([_moved(self._meshes[n].vertices, matrix) for n, matrix in placements.items()]))
+        bounds = bounds_around(
+            np.concatenate([transformed(self._meshes[n].vertices, matrix) for n, matrix in placements.items()])
+        )
         self.extents = np.ptp(bounds, axis=0)
         scale = 1 / max(self.extents.max(), 1e-9)
         self._shrink = np.diag([scale, scale, scale, 1])
@@ -60,14 +56,18 @@ class Stage:
         return {name: self._shrink @ pose.get(name, np.eye(4)) @ rest for name, rest in self._placements.items()}
 
     def _vertices(self, pose: Pose) -> Array:
-        return np.concatenate([_moved(self._meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()])
+        return np.concatenate(
+            [transformed(self._meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()]
+        )
 
     def _surface(self, pose: Pose) -> Array:
         if not self._points:
             areas = {name: float(triangle_areas(mesh).sum()) + 1e-30 for name, mesh in self._meshes.items()}
             density = SURFACE_POINTS / sum(areas.values())
             self._points = {n: surface_points(self._meshes[n], int(area * density) + 1) for n, area in areas.items()}
-        return np.concatenate([_moved(self._points[name], matrix) for name, matrix in self._matrices(pose).items()])
+        return np.concatenate(
+            [transformed(self._points[name], matrix) for name, matrix in self._matrices(pose).items()]
+        )
 
     @cached_property
     def _backdrop(self) -> list[float]:
@@ -102,10 +102,10 @@ class Stage:
             points = self._vertices(shot.pose) if everywhere is None else everywhere
             camera = shared.get(shot.angle) or framed_camera(shot.angle, points)
             matrices = [(matrix.round(8) + 0.0).tolist() for matrix in self._matrices(shot.pose).values()]
-            key = digest(STUDIO_VERSION, looks, matrices, camera, size, shot.quality, shot.floor, self._backdrop)
-            paths.append(self._workspace.cache("views", f"{key}.png"))
+            key = (looks, matrices, camera, size, shot.quality, shot.floor, self._backdrop)
+            paths.append(Cache(self._workspace, "views").path(key, ".png"))
             if not paths[-1].is_file():
-                pending[paths[-1]] = (shot, _box(points), camera, matrices)
+                pending[paths[-1]] = (shot, bounds_around(points), camera, matrices)
         if pending:
             self._shoot(blender, pending, size)
         return paths

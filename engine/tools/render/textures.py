@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from ...asset.materials import Material
 from ...geometry.arrays import Array
+from ...substrate.cache import cache_key
 from ...substrate.errors import InputError
 from ...substrate.files import digest, replacing
 from ...substrate.workspace import Workspace
@@ -18,7 +19,6 @@ from .uvs import mesh_uvs
 
 __all__ = ["TextureMaps", "adopt_image", "adopted_image", "mesh_uvs", "texture_maps"]
 
-TEXTURE_VERSION = 1
 ADOPTED_SIZE = 1024
 SEAM_SHARE = 8  # an eighth of a picture is spent on blending its opposite edges
 
@@ -65,7 +65,7 @@ def texture_maps(workspace: Workspace, material: Material) -> TextureMaps:
     def cached(field: Array | None, draw: Callable[[Array, Material], Array], *inputs: object) -> Path | None:
         if field is None:
             return None
-        key = digest(TEXTURE_VERSION, material.pattern, draw.__name__, inputs)
+        key = cache_key(material.pattern, draw.__name__, inputs)
         path = workspace.cache("textures", f"{material.pattern}_{key}.jpg")
         if not path.is_file():
             _save(path, draw(field, material))

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...asset.materials import Material
-from ...geometry.arrays import Array
+from ...geometry.arrays import Array, unit
+from ...geometry.graph import components
 from ...geometry.mesh import Mesh
 
 MIN_ELONGATION = 1.15
 SNAP_COSINE = 0.97
-
-
-def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
 
 
 def _charts(mesh: Mesh, normals: Array) -> Array:
@@ -22,15 +19,8 @@ def _charts(mesh: Mesh, normals: Array) -> Array:
     side = 2 * axis + (normals[np.arange(len(axis)), axis] < 0)
     _, nodes = np.unique((mesh.triangles.astype(np.int64) * 6 + side[:, None]).ravel(), return_inverse=True)
     nodes = nodes.reshape(-1, 3)
-    labels = np.arange(nodes.max() + 1)
-    while True:
-        corners = labels[nodes]
-        lowest = corners.min(axis=1)
-        if (corners == lowest[:, None]).all():
-            return np.asarray(np.unique(lowest, return_inverse=True)[1])
-        np.minimum.at(labels, corners.ravel(), np.repeat(lowest, 3))
-        while not np.array_equal(jumped := labels[labels], labels):
-            labels = jumped
+    labels = components(nodes.max() + 1, nodes[:, [0, 1, 0, 2]])
+    return np.asarray(np.unique(labels[nodes[:, 0]], return_inverse=True)[1])
 
 
 def _sums(charts: Array, values: Array) -> Array:
@@ -50,7 +40,7 @@ def _lengthwise(spread: Array, facing: Array, extents: Array) -> Array:
     oblique = elongated & (np.abs(longest).max(axis=1) < SNAP_COSINE)
     longest = longest * np.sign(longest[np.arange(len(longest)), nearest])[:, None]
     chosen = np.where(oblique[:, None], longest, np.eye(3)[np.where(elongated, nearest, axis)])
-    return _unit(np.einsum("cij,cj->ci", flatten, chosen))
+    return unit(np.einsum("cij,cj->ci", flatten, chosen))
 
 
 def mesh_uvs(mesh: Mesh, materials: Sequence[Material]) -> Array:
@@ -63,7 +53,7 @@ def mesh_uvs(mesh: Mesh, materials: Sequence[Material]) -> Array:
     local = corners - centres[charts][:, None]
     total = local.sum(axis=1)
     moments = np.einsum("tki,tkj->tij", local, local) + total[:, :, None] * total[:, None]
-    facing = _unit(_sums(charts, normals))
+    facing = unit(_sums(charts, normals))
     along = _lengthwise(_sums(charts, moments * areas[:, None, None]), facing, np.ptp(mesh.bounds, axis=0))
     frames = np.stack([along, np.cross(facing, along)], axis=1)
     tiles = np.array([material.tile_size for material in materials])[mesh.regions]

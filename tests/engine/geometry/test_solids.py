@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from manifold3d import Manifold
+from opentopos.engine.geometry.graph import components
 from opentopos.engine.geometry.mesh import Mesh
-from opentopos.engine.geometry.shells import components, welded
+from opentopos.engine.geometry.shells import welded
 from opentopos.engine.geometry.solids import SHEET_THICKNESS, arrays_of, solid_of
 
 

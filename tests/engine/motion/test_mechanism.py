@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from opentopos.engine.motion.joint_tree import moved
+from opentopos.engine.geometry.transforms import transformed
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.substrate.errors import InputError
 from opentopos.tests.support import mechanisms
@@ -29,8 +29,8 @@ def test_fixed_joints_make_bodies():
 
 def test_mirrored_doors_both_open_outwards():
     poses = Mechanism(mechanisms.cabinet()).poses({"door_hinge_0": math.pi / 2, "door_hinge_1": math.pi / 2})
-    assert moved(np.array([0, -0.202, 0]), poses["Knob_0"]) == pytest.approx([-0.25, -0.452, 0])
-    assert moved(np.array([0, -0.202, 0]), poses["Knob_1"]) == pytest.approx([0.25, -0.452, 0])
+    assert transformed(np.array([0, -0.202, 0]), poses["Knob_0"]) == pytest.approx([-0.25, -0.452, 0])
+    assert transformed(np.array([0, -0.202, 0]), poses["Knob_1"]) == pytest.approx([0.25, -0.452, 0])
 
 
 def test_a_child_moves_in_its_parents_frame_and_mimics_multiply():
@@ -44,7 +44,7 @@ def test_a_child_moves_in_its_parents_frame_and_mimics_multiply():
     assert mechanism.resolve({"turn": math.pi / 2, "spin": 7}) == pytest.approx(
         {"turn": math.pi / 2, "spin": -math.pi, "slide": 1}
     )
-    assert moved(np.array([2, 0, 0]), mechanism.poses({"turn": math.pi / 2})["C"]) == pytest.approx([1, 2, 0])
+    assert transformed(np.array([2, 0, 0]), mechanism.poses({"turn": math.pi / 2})["C"]) == pytest.approx([1, 2, 0])
     assert [driver.name for driver in mechanism.drivers_of("slide")] == ["turn"]
     assert mechanism.nearest_mimic("slide") == ("turn", pytest.approx(2 / math.pi), pytest.approx(0, abs=1e-9))
 
@@ -97,7 +97,7 @@ def test_a_four_bar_stays_on_its_branch(crank, x, height, side, angle):
     along, ahead = (pivot - start) / span, (coupler**2 - rocker**2 + span**2) / (2 * span)
     branch = np.sign(np.linalg.det([pivot - pin, tip - pin]))
     expected = start + ahead * along + branch * math.sqrt(coupler**2 - ahead**2) * np.array([-along[1], along[0]])
-    found = moved(np.array([tip[0], 0, tip[1]]), mechanism.poses({"drive": angle})["Rocker"])
+    found = transformed(np.array([tip[0], 0, tip[1]]), mechanism.poses({"drive": angle})["Rocker"])
     assert found[[0, 2]] == pytest.approx(expected, abs=1e-6)
 
 

@@ -1,0 +1,38 @@
+"""How long work says how far it is, and learns that it is cancelled. With nobody watching, both do nothing."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from .errors import Stopped
+
+T = TypeVar("T")
+Report = Callable[[str, int, int], None]  # a title, how many items are done, and how many there are
+
+_watcher: ContextVar[tuple[threading.Event, Report] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(cancel: threading.Event, report: Report) -> Iterator[None]:
+    """For the work that this thread does within the block."""
+    token = _watcher.set((cancel, report))
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def checkpoint() -> None:
+    if (watcher := _watcher.get()) and watcher[0].is_set():
+        raise Stopped("cancel", "Cancelled.")
+
+
+def counting(title: str, items: Collection[T]) -> Iterator[T]:
+    """The items, with a checkpoint and a report before each."""
+    for done, item in enumerate(items):
+        checkpoint()
+        if watcher := _watcher.get():
+            watcher[1](title, done, len(items))
+        yield item
