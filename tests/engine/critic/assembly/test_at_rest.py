@@ -94,7 +94,7 @@ def test_two_touching_pieces_adrift_together_are_one_finding(check):
     shapes = {"Base": FLOOR, "A": box((0, 0, 30), (20, 20, 50)), "B": box((20, 0, 35), (40, 20, 50))}
     (finding,) = check(asset(shapes, fixed("A"), fixed("B", "A")))
     assert (finding.code, finding.parts, finding.agent) == ("floating", ("A", "B"), "build")
-    assert "30.0 mm" in finding.message
+    assert "30 mm" in finding.message
 
 
 def test_loose_pieces_inside_one_mesh_float(check):

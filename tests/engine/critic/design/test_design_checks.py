@@ -150,7 +150,7 @@ def test_twin_wheels_may_each_ride_on_their_parent(offset, codes):
 def test_a_gap_between_turned_boxes_is_never_overstated(angles, offset, half):
     still = Box(np.zeros(3), np.eye(3), np.array([0.1, 0.05, 0.2]))
     matrix = placement_matrix(Placement(rotation_euler=angles, translation=offset))
-    turned = Box(np.zeros(3), np.eye(3), np.array(half)).moved(matrix)
+    turned = Box(np.zeros(3), np.eye(3), np.array(half)).transformed(matrix)
     true = Manifold.hull_points(still.corners).min_gap(Manifold.hull_points(turned.corners), 2)
     assert true / 2 - 1e-9 <= max(still.gap(turned), 0) <= true + 1e-9
 
