@@ -12,6 +12,12 @@ from typing import Any
 REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
+def real_path(path: Path) -> Path:
+    """`resolve`, without the prefix that Windows leaves on a path whose folders are being made meanwhile."""
+    text = str(path.expanduser().resolve())
+    return Path(text.replace("\\\\?\\UNC\\", "\\\\", 1).removeprefix("\\\\?\\"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place only if the block ends well."""

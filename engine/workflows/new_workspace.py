@@ -87,6 +87,7 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
     for path in order.rubrics.values():
         read_document(path, Rubric)
     root = workspace.root
+    workspace.refuse_if_too_deep()
     refuse_if_taken(root)
     try:
         root.parent.mkdir(parents=True, exist_ok=True)
