@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # a pipe on Windows has a code page
     arguments = build_parser().parse_args(argv)
     console = Console(arguments.attached)
     try:

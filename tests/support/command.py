@@ -10,7 +10,7 @@ KEPT = ("PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "L
 def start(*arguments, environment=None, **popen):
     return subprocess.Popen(
         [sys.executable, "-m", "opentopos", *map(str, arguments)],
-        env={name: os.environ[name] for name in KEPT if name in os.environ} | {"PYTHONUTF8": "1"} | (environment or {}),
+        env={name: os.environ[name] for name in KEPT if name in os.environ} | (environment or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",

@@ -150,3 +150,8 @@ def test_a_models_text_cannot_steer_the_terminal():
 def test_a_check_that_goes_well_prints_its_result_and_nothing_else(tmp_path):
     done = opentopos("check", write_workspace(tmp_path))
     assert (done.stdout, done.stderr) == ("Measured: no errors, no warnings.\n", "")
+
+
+def test_a_pipe_gets_utf8_whatever_the_code_page(tmp_path):
+    done = opentopos("check", tmp_path / "démo 试", environment={"PYTHONIOENCODING": "cp1252"})
+    assert "démo 试: not a workspace" in done.stderr
