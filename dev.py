@@ -5,12 +5,15 @@ python dev.py run ARGUMENTS              any other opentopos command
 python dev.py addon [ARGUMENTS]          build_addon.py, on a Python that is new enough
 python dev.py test [--slow] [ARGUMENTS]  the quick tests, or with --slow all; arguments go to pytest
 python dev.py test-versions [ARGUMENTS]  the tests that use Blender, on the oldest and the newest
+python dev.py wine [--demos N] [--no-tests] [ARGUMENTS]
+                                         on Debian: the demo N times, then the quick tests, under Wine
 python dev.py lint                       ruff, mypy and the layer rules
 python dev.py pin [--upgrade]            write pins/ again from pyproject.toml
 """
 
 from __future__ import annotations
 
+import argparse
 import hashlib
 import os
 import shutil
@@ -27,6 +30,7 @@ PINS = ROOT / "pins" / "python.txt"
 UV = "uv==0.14.0"
 TYPED_NUMPY = "numpy==2.4.6"  # Blender 4.5's own numpy has few annotations
 EXTRAS = ("--extra", "simulate", "--extra", "cluster")
+FOR_TESTS = ("--editable", ".[simulate,cluster]", "--group", "test")
 OTHER_BLENDERS = {"oldest": ("3.11", "bpy==4.2.*"), "newest": ("3.13", "bpy>=5.1,<6")}
 ADDON_PLATFORMS = {
     "linux-x64": "x86_64-manylinux_2_28",
@@ -111,17 +115,55 @@ def pytest(environment: Path, arguments: list[str]) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    wanted = ("--editable", ".[simulate,cluster]", "--group", "test", "--constraints", "pins/python.txt")
+    environment = set_up(".venv", "3.11", "test", *FOR_TESTS, "--constraints", "pins/python.txt")
     tier = [] if "--slow" in arguments else ["-m", "not slow"]
-    return pytest(set_up(".venv", "3.11", "test", *wanted), tier + [word for word in arguments if word != "--slow"])
+    return pytest(environment, tier + [word for word in arguments if word != "--slow"])
 
 
 def test_versions(arguments: list[str]) -> int:
     statuses = []
     for name, (python, bpy) in OTHER_BLENDERS.items():
-        wanted = ("--editable", ".[simulate,cluster]", bpy, "--group", "test", "--constraints", pins_for_any_blender())
+        wanted = (*FOR_TESTS, bpy, "--constraints", pins_for_any_blender())
         statuses.append(pytest(set_up(f".venv-{name}", python, "test", *wanted), ["-m", "blender", *arguments]))
     return int(any(statuses))
+
+
+def set_up_wine() -> list[str | Path]:
+    """The command that starts Windows' Python, with Windows' wheels, under Debian 13's Wine."""
+    if missing := [name for name in ("bwrap", "micromamba", "mmdebstrap") if not shutil.which(name)]:
+        sys.exit(f"Wine's set-up needs {' and '.join(missing)} on the PATH.")
+    system = Path(os.environ.get("OPENTOPOS_CI_CACHE", "/var/cache/opentopos-ci"), "wine")
+    environment = ROOT / ".venv-wine"
+    if not system.with_suffix(".done").exists():  # Debian 12's Wine can't load pydantic-core
+        system.parent.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(system, ignore_errors=True)
+        if run("mmdebstrap", "--variant=apt", "--include=wine,wine64,libgl1", "trixie", system):
+            sys.exit("Set-up failed: see the message above.")
+        system.with_suffix(".done").touch()
+    python = ("--platform", "win-64", "--channel", "conda-forge", "python=3.11")
+    if not (environment / "python.exe").exists() and run("micromamba", "create", "-qyp", environment, *python):
+        sys.exit("Set-up failed: see the message above.")
+    target = ("--python-platform", ADDON_PLATFORMS["windows-x64"], "--target", environment / "Lib" / "site-packages")
+    uv("pip", "install", "--quiet", "--python", "3.11", *target, *FOR_TESTS, "--constraints", "pins/python.txt")
+    # Without /sys, Wine finds no cores, and Blender doesn't start.
+    command = ["bwrap", "--bind", system, "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
+    command += ["--bind", "/tmp", "/tmp", "--bind", ROOT, ROOT, "--die-with-parent", "env", "-i", "PATH=/usr/bin"]
+    command += ["LANG=C.UTF-8", "WINEDEBUG=-all", f"HOME={environment}", f"XDG_RUNTIME_DIR={environment}"]
+    return [*command, "wine", environment / "python.exe"]
+
+
+def wine(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser("dev.py wine", epilog="Other arguments go to pytest.", allow_abbrev=False)
+    parser.add_argument("--demos", type=int, default=1, metavar="N")
+    parser.add_argument("--no-tests", action="store_true")
+    options, for_pytest = parser.parse_known_args(arguments)
+    python = set_up_wine()
+    for number in range(1, options.demos + 1):
+        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+            if status := run(*python, "-m", "opentopos", "demo", "--out", f"Z:{folder}/démo 试"):
+                return status
+        print(f"Demo {number} of {options.demos} passed under Wine.", flush=True)
+    return 0 if options.no_tests else run(*python, "-m", "pytest", "-m", "not slow", *for_pytest)
 
 
 def lint(arguments: list[str]) -> int:
@@ -158,6 +200,7 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "addon": addon,
     "test": test,
     "test-versions": test_versions,
+    "wine": wine,
     "lint": lint,
     "pin": pin,
 }
