@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace, console: Console) -> int:
     from ..workflows.batch.jobs import read_jobs
     from ..workflows.batch.pools import Limits
-    from ..workflows.batch.run import check_batch, checked_terms, run_batch
-    from .arguments import settings_options
+    from ..workflows.batch.whole_batch import check_batch, checked_terms, run_batch
+    from .parser import settings_options
 
     jobs, notes = read_jobs(arguments.file, arguments.encoding)
     out = arguments.out or Path("outputs", arguments.file.stem)

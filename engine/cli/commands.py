@@ -14,8 +14,8 @@ from ..workflows.doctor import diagnose
 from ..workflows.evaluation import evaluate, markdown_table
 from ..workflows.new_workspace import Order
 from ..workflows.session import Host, RunResult
-from .arguments import settings_options
 from .console import Console
+from .parser import settings_options
 from .summary import finding_lines, last_screen
 
 

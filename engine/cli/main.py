@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from ..substrate.errors import InputError, Stopped, TaskError
 from . import batch
-from .arguments import build_parser, settings_options
 from .console import Console
+from .parser import build_parser, settings_options
 
 
 def _build(arguments: Namespace, console: Console) -> int:

@@ -5,7 +5,7 @@ from .expansion import load_plan
 from .plan import EXPORTS, RENDERS
 from .run import Run
 from .state import Iteration
-from .status import StatusBoard
+from .status_board import StatusBoard
 from .stopping import best_iteration
 
 _ARTIFACTS = {

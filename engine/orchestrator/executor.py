@@ -5,17 +5,17 @@ from functools import partial
 
 from ..substrate.errors import Stopped
 from . import tool_tasks
-from .agents.design import run_build_agent, run_design_agent
-from .agents.joints import run_joints_agent
+from .agents.design_agent import run_build_agent, run_design_agent
+from .agents.joints_agent import run_joints_agent
 from .agents.judges import run_assembly_judge, run_part_judge
-from .agents.part import run_part_agent
+from .agents.part_agent import run_part_agent
+from .decisions import await_review
 from .expansion import plan_for_parts
 from .plan import EXPORTS, Plan, Task
-from .review import await_review
 from .run import Run
 from .scheduler import Result, Scheduler
 from .state import TaskRecord
-from .status import StatusBoard, task_title
+from .status_board import StatusBoard, task_title
 
 HANDLERS: dict[str, Callable[[Run, Task], str | Plan | None]] = {
     "design": run_design_agent,

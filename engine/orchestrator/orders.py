@@ -7,9 +7,9 @@ from ..asset.finding import Finding
 from ..critic.rubric import ARTICULATION, PLACEMENT, Verdict
 from ..skills.prompts import prompt, sections
 from .agents.judges import part_verdict
+from .descriptions import bullets, describe_finding, describe_scores
 from .run import Run
 from .state import Iteration, Orders
-from .wording import bullets, describe_finding, describe_scores
 
 MAX_NEIGHBOUR_SCRIPTS = 3
 

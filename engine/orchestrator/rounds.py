@@ -13,7 +13,7 @@ from .orders import route
 from .run import Run
 from .sources import DESIGN
 from .state import Iteration, Orders, Outcome
-from .status import StatusBoard
+from .status_board import StatusBoard
 from .stopping import has_passed, reason_to_give_up
 
 # Failures that no agent could mend.

@@ -10,10 +10,10 @@ from typing import Any
 
 from ..backends.budget import Cap, Pacing
 from ..orchestrator.agents.judges import assembly_verdict
+from ..orchestrator.decisions import take_decisions
 from ..orchestrator.report import Ending, build_report
-from ..orchestrator.review import take_decisions
 from ..orchestrator.run import Run, RunOptions
-from ..orchestrator.status import StatusBoard
+from ..orchestrator.status_board import StatusBoard
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.events import Events, Listener

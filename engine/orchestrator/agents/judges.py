@@ -14,11 +14,11 @@ from ...substrate.files import digest
 from ...tools.render.cameras import PART_VIEW_NAMES, VIEW_NAMES
 from ...tools.render.views import render_limits, render_part, render_views
 from ..conversation import Assignment, Measured, converse
+from ..descriptions import bullets, describe_finding, describe_joint, millimetres
 from ..inspection import Inspection
 from ..plan import Task
 from ..run import Run
-from ..wording import bullets, describe_finding, describe_joint, millimetres
-from .design import references_note
+from .design_agent import references_note
 
 # Cuts that the engine made are no fault of the asset.
 _NOT_FOR_THE_JUDGE = ("bore_cut", "clearance_cut")

@@ -16,8 +16,8 @@ from ...substrate.blender import Blender
 from ...substrate.errors import InputError, Stopped
 from ..session import Host
 from ..settings import resolve_settings
-from .asset import Delivery, Terms, failure, make_asset, stoppage
 from .jobs import Job
+from .one_job import Delivery, Terms, failure, make_asset, stoppage
 from .pools import Limits, Pool
 
 HANDLER = "opentopos_batch"

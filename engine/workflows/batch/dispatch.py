@@ -8,10 +8,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
 from ...substrate.errors import Stopped
-from .asset import Delivery, Terms, failure
 from .jobs import Job
+from .one_job import Delivery, Terms, failure
 from .pools import TOTAL_CAP, Pool
-from .results import Result
+from .result_tables import Result
 
 POLL_SECONDS = 0.2
 WIND_DOWN_SECONDS = 8

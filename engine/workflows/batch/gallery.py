@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ...substrate.files import write_file
 from ...tools.exports.report_style import STYLE
-from .results import Result, Status
+from .result_tables import Result, Status
 
 _TONES = {"passed": "good", "not passed": "warn", "failed": "bad", "stopped": "soft", "waiting": "soft"}
 _CARD_STYLE = """

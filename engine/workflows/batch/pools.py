@@ -14,8 +14,8 @@ from ...substrate.blender import Blender
 from ...substrate.processes import usable_cores
 from ..session import Host
 from ..settings import resolve_settings
-from .asset import Delivery, Terms, make_asset
 from .jobs import Job
+from .one_job import Delivery, Terms, make_asset
 
 TOTAL_CAP = "The batch's total cap"
 

@@ -1,7 +1,7 @@
 import pytest
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.workflows import settings as settings_module
-from opentopos.engine.workflows.batch.run import checked_terms
+from opentopos.engine.workflows.batch.whole_batch import checked_terms
 from opentopos.engine.workflows.settings import remember_settings, resolve_settings
 
 

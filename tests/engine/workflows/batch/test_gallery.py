@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from opentopos.engine.workflows.batch.gallery import write_gallery
-from opentopos.engine.workflows.batch.results import Result, write_tables
+from opentopos.engine.workflows.batch.result_tables import Result, write_tables
 from opentopos.tests.support.asking import picture
 from opentopos.tests.support.batches import read_results
 

@@ -13,7 +13,7 @@ from ..make import make, resume
 from ..new_workspace import Order
 from ..session import Host
 from .jobs import Job
-from .results import Result, read_result
+from .result_tables import Result, read_result
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...substrate.events import Listener
 from .gallery import write_gallery
-from .results import FINISHED, Result, write_tables
+from .result_tables import FINISHED, Result, write_tables
 
 # The share of the time that rewriting the tables may take, however long they grow.
 WRITING_SHARE = 0.02

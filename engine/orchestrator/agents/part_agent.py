@@ -13,11 +13,11 @@ from ...substrate.errors import TaskError
 from ...substrate.files import digest
 from ...tools.modelling.briefing import part_briefing
 from ..conversation import Assignment, Measured, converse
+from ..descriptions import bullets, describe_neighbours
 from ..locks import locked_stop, unlock
 from ..plan import Task
 from ..run import Run
-from ..wording import bullets, describe_neighbours
-from .design import references_note
+from .design_agent import references_note
 
 # Worse than any number of missed measurements.
 DID_NOT_RUN = 1000

@@ -24,13 +24,13 @@ from ...substrate.workspace import Workspace
 from ..new_workspace import images_digest
 from ..session import DISK_FULL
 from ..settings import resolve_settings
-from .asset import Terms
 from .dispatch import Dispatcher, Halt
 from .gallery import cost_text, tally
 from .jobs import Job, refuse
+from .one_job import Terms
 from .pools import Limits, Pool, local_pool
-from .progress import Progress
-from .results import FINISHED, Result, read_result
+from .result_tables import FINISHED, Result, read_result
+from .tally import Progress
 
 LOCK = ".batch.lock"
 # Says that the tables in this folder are ours to replace.

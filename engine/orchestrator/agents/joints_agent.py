@@ -13,11 +13,11 @@ from ...substrate.documents import parse_json, validate
 from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ..conversation import Assignment, Measured, converse
+from ..descriptions import bullets, describe_finding
 from ..plan import Task
 from ..run import Run
 from ..sources import JOINTS, design_text
-from ..wording import bullets, describe_finding
-from .design import design_system
+from .design_agent import design_system
 
 
 def run_joints_agent(run: Run, task: Task) -> str | None:

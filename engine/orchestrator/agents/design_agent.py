@@ -12,11 +12,11 @@ from ...substrate.documents import parse_json
 from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ..conversation import Assignment, Measured, converse
+from ..descriptions import bullets, describe_finding
 from ..locks import make_way_for
 from ..plan import Task
 from ..run import Run
 from ..sources import DESIGN, design_text
-from ..wording import bullets, describe_finding
 
 DESIGN_TURNS = 4
 

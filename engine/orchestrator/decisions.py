@@ -9,7 +9,7 @@ from ..asset.instances import check_tree
 from ..geometry.mesh import Mesh
 from ..substrate.documents import Document, read_document, validate
 from ..substrate.errors import InputError, Stopped
-from .agents.part import answer_rejection
+from .agents.part_agent import answer_rejection
 from .expansion import load_plan
 from .locks import unlock
 from .plan import Task
