@@ -70,7 +70,12 @@ class Preferences(AddonPreferences):
         soft_max=50.0,
         step=50,
     )
-    workers: IntProperty(name="Workers", description="How many agents work at once", default=4, min=1, max=64)
+    workers: IntProperty(
+        name="Workers",
+        description="How many agents work at once. 0 starts with 4, and widens to 16 while a hosted service keeps up",
+        min=0,
+        max=64,
+    )
     output_folder: StringProperty(
         name="Output Folder",
         description="Where each asset gets its workspace. If empty, OpenTopos in your home folder",

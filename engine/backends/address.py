@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from ..substrate.errors import InputError
@@ -10,8 +11,7 @@ from .faults import NoAccess
 OTHER_KEY_VARIABLE = "OPENTOPOS_API_KEY"
 # Local servers want no key, but the SDKs insist on one.
 NO_KEY = "none"
-CONNECT_SECONDS = 15.0
-IDLE_SECONDS = 300.0
+PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net")
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,15 @@ class Address:
         return self.provider.title if self.url == self.provider.url else _origin(self.url)
 
     @property
+    def private(self) -> bool:
+        """On this computer or its own network."""
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return not ip_address(host).is_global
+        except ValueError:
+            return "." not in host or host.endswith(PRIVATE_DOMAINS)
+
+    @property
     def key_hint(self) -> str:
         return f"Check {self.key_variable}." if self.own else f"This address gets the key in {self.key_variable}."
 
@@ -61,14 +70,21 @@ class Address:
 def address_of(backend: str, base_url: str | None) -> Address:
     """A base URL from a flag, a file or a workspace never gets the provider's key: it may be someone else's."""
     provider = PROVIDERS[backend]
-    paired = os.environ.get(f"{provider.prefix}_BASE_URL", "").strip() or provider.url
+    paired = _variable(f"{provider.prefix}_BASE_URL") or provider.url
     url = (base_url or paired).strip().rstrip("/")
     own = _origin(url) == _origin(paired)
     variable = f"{provider.prefix}_API_KEY" if own else OTHER_KEY_VARIABLE
-    key = os.environ.get(variable, "").strip()
+    # Google's own tools take either name.
+    if variable == "GEMINI_API_KEY" and not _variable(variable) and _variable("GOOGLE_API_KEY"):
+        variable = "GOOGLE_API_KEY"
+    key = _variable(variable)
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{variable} holds a character that no key has; copy the key again.")
     return Address(provider, url, own, variable, key or (None if own else NO_KEY))
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def _origin(url: str) -> str:

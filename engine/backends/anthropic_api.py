@@ -1,25 +1,23 @@
 """Claude through Anthropic's Messages API."""
 
-import threading
-import time
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..substrate.errors import InputError, TaskError
 from ..substrate.images import encoded_image
-from .address import CONNECT_SECONDS, IDLE_SECONDS, Address, custom_header_names
+from .address import Address, custom_header_names
+from .api_backend import ApiBackend, Feature, timeout
 from .backend import Call
-from .estimates import text_tokens
-from .faults import Busy, CutOff, Stalled, Unusable, error_text, quoted, retry_after, status_fault
+from .faults import CutOff, Dropped, Unusable, connection_fault, quoted, retry_after, status_fault
 from .messages import Message, Request, Usage
 from .prices import list_price
+from .proxies import client_options
 
 if TYPE_CHECKING:
     import anthropic
 
 CACHE_HERE = {"cache_control": {"type": "ephemeral"}}
-CACHE_LIFE_SECONDS = 300
-MAX_WAIT_FOR_CACHE_SECONDS = 3.0
 
 
 def content_blocks(message: Message) -> list[dict[str, Any]]:
@@ -32,14 +30,14 @@ def content_blocks(message: Message) -> list[dict[str, Any]]:
 
 def check_stop_reason(reason: str | None) -> None:
     if reason is None:
-        raise Busy("the stream ended before the answer did")
+        raise Dropped("the stream ended before the answer did")
     if reason == "max_tokens":
         raise CutOff("the answer was cut off at its token limit")
     if reason not in ("end_turn", "stop_sequence"):
         raise Unusable("the model refused" if reason == "refusal" else f"the answer ended early ({quoted(reason)})")
 
 
-def _connect(address: Address) -> "anthropic.Anthropic":
+def _connect(address: Address, local: bool) -> "anthropic.Anthropic":
     import anthropic
 
     withheld: dict[str, Any] = dict.fromkeys(custom_header_names("ANTHROPIC"), anthropic.omit)
@@ -49,24 +47,17 @@ def _connect(address: Address) -> "anthropic.Anthropic":
             base_url=address.url,
             default_headers=None if address.own else withheld,
             max_retries=0,
-            timeout=anthropic.Timeout(IDLE_SECONDS, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultHttpxClient(follow_redirects=False),
+            timeout=timeout(local),
+            http_client=anthropic.DefaultHttpxClient(**client_options(address.url)),
         )
     except anthropic.AnthropicError as error:
         raise InputError(f"Anthropic's credentials can't be read: {quoted(error)}") from None
 
 
-class AnthropicBackend:
-    name = "anthropic"
-    paid = True
-
+class AnthropicBackend(ApiBackend):
     def __init__(self, model: str, address: Address) -> None:
-        self.model = model
-        self._address = address
-        self._lock = threading.Lock()
-        self._client = _connect(address)
-        self._takes_effort = True
-        self._prefixes: dict[int, tuple[float, threading.Event]] = {}
+        super().__init__("anthropic", model, address)
+        self._client = _connect(address, self.local)
         # The SDK also takes a bearer token or a stored profile.
         if address.key is None and not self._client.auth_token and self._client.credentials is None:
             raise address.missing_key()
@@ -74,81 +65,66 @@ class AnthropicBackend:
     def price(self, usage: Usage) -> float | None:
         return list_price(usage, self.model)
 
-    def complete(self, request: Request, call: Call) -> str:
-        return call.interruptible(lambda: self._complete(request, call))
+    def _wanted(self, request: Request) -> set[Feature]:
+        return {"effort", "schema"} if request.schema else {"effort"}
 
-    def _complete(self, request: Request, call: Call) -> str:
+    def _stream(self, request: Request, call: Call, features: set[Feature]) -> str:
         import anthropic
         import httpx2
 
-        service, with_effort = self._address.service, self._takes_effort
+        service = self.address.service
         try:
-            return self._stream(request, call, with_effort)
+            with self._client.messages.create(model=self.model, stream=True, **_body(request, features)) as stream:
+                return _read(stream, call)
         except anthropic.APIStatusError as error:
-            detail = error_text(error.body)
-            if error.status_code == 400 and with_effort and "effort" in detail:
-                self._takes_effort = False  # an older model
-                return self._complete(request, call)
             # An error in the middle of a stream comes with the stream's status.
             status = 529 if error.status_code == 200 else error.status_code
             wait = retry_after(error.response.headers)
-            raise status_fault(service, self.model, self._address.key_hint, status, detail, wait) from None
-        except (anthropic.APITimeoutError, httpx2.TimeoutException):
-            raise Stalled(f"{service} stopped answering") from None
+            raise status_fault(service, self.model, self.address.key_hint, status, error.body, wait) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
-            raise Busy(f"No connection to {service} ({quoted(error.__cause__ or error)})") from None
+            raise connection_fault(service, error) from None
         except anthropic.CredentialsError as error:
             raise InputError(f"Anthropic's credentials can't be read: {quoted(error)}") from None
         except ValueError as error:
-            raise Busy(f"{service} sent a garbled stream ({quoted(error)})") from None
+            raise Dropped(f"{service} sent a garbled stream ({quoted(error)})") from None
         except anthropic.AnthropicError as error:
             raise TaskError(f"{service}: {quoted(error)}") from None
 
-    def _stream(self, request: Request, call: Call, with_effort: bool) -> str:
-        messages: Any = [{"role": message.role, "content": content_blocks(message)} for message in request.messages]
-        if request.role == "agent":
-            # Writing to the cache costs extra, and a judge is seldom asked a second time.
-            messages[-1]["content"][-1].update(CACHE_HERE)
-        options: dict[str, Any] = {"output_config": {"effort": request.effort}} if with_effort else {}
-        if request.system:
-            options["system"] = [{"type": "text", "text": request.system, **CACHE_HERE}]
-        pieces: list[str] = []
-        stop_reason = None
-        cached = self._await_cached_prefix(request.system)
-        try:
-            call.check_cancel()
-            stream = self._client.messages.create(
-                model=self.model, max_tokens=request.max_tokens, messages=messages, stream=True, **options
-            )
-            with stream:
-                for event in stream:
-                    cached.set()
-                    call.check_cancel()
-                    if event.type == "message_start":
-                        call.usage, call.estimated = _updated(call.usage, event.message.usage), True
-                    elif event.type == "content_block_delta" and event.delta.type == "text_delta":
-                        pieces.append(event.delta.text)
-                        call.usage += Usage(output=text_tokens(event.delta.text))
-                    elif event.type == "message_delta":
-                        call.usage, call.estimated = _updated(call.usage, event.usage), False
-                        stop_reason = event.delta.stop_reason
-        finally:
-            cached.set()
-        check_stop_reason(stop_reason)
-        return "".join(pieces)
 
-    def _await_cached_prefix(self, system: str) -> threading.Event:
-        """A prefix is cached only once a reply to it has begun, so calls that start together let one go first."""
-        with self._lock:
-            last_used, cached = self._prefixes.get(hash(system), (0.0, None))
-            first = cached is None or time.monotonic() - last_used > CACHE_LIFE_SECONDS
-            if cached is None or first:
-                cached = threading.Event()
-            self._prefixes[hash(system)] = (time.monotonic(), cached)
-        if not first:
-            cached.wait(MAX_WAIT_FOR_CACHE_SECONDS)
-            cached.set()
-        return cached
+def _body(request: Request, features: set[Feature]) -> dict[str, Any]:
+    messages: Any = [{"role": message.role, "content": content_blocks(message)} for message in request.messages]
+    if request.role == "agent":
+        # Writing to the cache costs extra, and a judge is seldom asked a second time.
+        messages[-1]["content"][-1].update(CACHE_HERE)
+    body: dict[str, Any] = {"messages": messages, "max_tokens": request.max_tokens}
+    if request.system:
+        body["system"] = [{"type": "text", "text": request.system, **CACHE_HERE}]
+    if "effort" in features:
+        body["output_config"] = {"effort": request.effort}
+    if "schema" in features:
+        body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": request.schema}
+    return body
+
+
+def _read(stream: "Iterable[anthropic.types.RawMessageStreamEvent]", call: Call) -> str:
+    pieces: list[str] = []
+    stop_reason = None
+    for event in stream:
+        call.note_event()
+        if event.type == "message_start":
+            call.usage, call.estimated = _updated(call.usage, event.message.usage), True
+        elif event.type == "content_block_start":
+            call.note_output("")
+        elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
+            call.note_output(event.delta.thinking)
+        elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+            pieces.append(event.delta.text)
+            call.note_output(event.delta.text)
+        elif event.type == "message_delta":
+            call.usage, call.estimated = _updated(call.usage, event.usage), False
+            stop_reason = event.delta.stop_reason
+    check_stop_reason(stop_reason)
+    return "".join(pieces)
 
 
 def _updated(usage: Usage, reported: "anthropic.types.Usage | anthropic.types.MessageDeltaUsage") -> Usage:

@@ -9,14 +9,16 @@ from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.workspace import Workspace
 from .address import Address, address_of
 from .anthropic_api import AnthropicBackend
+from .api_backend import ApiBackend
 from .backend import Backend, Call
 from .faults import Fault, Unusable
 from .handoff import HandoffBackend, withdraw_requests
 from .messages import Message, Request, Role
+from .ollama import checked_context
 from .openai_api import OpenAIBackend
 from .prices import DEFAULT_MODEL
 from .replay import ReplayBackend, find_example
-from .sight import blind_judge, check_sight, known_blind
+from .vision import blind_judge, check_vision, known_blind
 
 BackendName = Literal["anthropic", "claude-cli", "openai", "gemini", "handoff", "replay"]
 DEFAULT_MODELS = {
@@ -34,7 +36,9 @@ class BackendChoice(Document):
     example: str | None = None
 
 
-def open_backend(choice: BackendChoice, workspace: Workspace, role: Role) -> Backend:
+def open_backend(
+    choice: BackendChoice, workspace: Workspace, role: Role, cancel: threading.Event | None = None
+) -> Backend:
     """Call once for each role, when a run starts."""
     backend: Backend
     if choice.backend == "handoff":
@@ -44,12 +48,12 @@ def open_backend(choice: BackendChoice, workspace: Workspace, role: Role) -> Bac
             raise InputError("A replay needs an example: see `opentopos demo --list`.")
         backend = ReplayBackend(find_example(choice.example), workspace)
     else:
-        backend = open_service(choice, role)
+        backend = open_service(choice, role, cancel)
     withdraw_requests(workspace, role)
     return backend
 
 
-def open_service(choice: BackendChoice, role: Role) -> Backend:
+def open_service(choice: BackendChoice, role: Role, cancel: threading.Event | None = None) -> Backend:
     """A backend that needs no workspace. Raises InputError if it isn't set up, or can't take the role."""
     model = choice.model or DEFAULT_MODELS[choice.backend]
     if choice.backend == "claude-cli":
@@ -64,21 +68,25 @@ def open_service(choice: BackendChoice, role: Role) -> Backend:
     backend = _api_backend(choice.backend, model, address)
     if role == "judge" and known_blind(model):
         raise blind_judge(model)
+    cancel = cancel or threading.Event()
+    if backend.local and backend.context_tokens is None:
+        backend.context_tokens = checked_context(backend, address, cancel)
     if role == "judge" and choice.backend == "openai" and not address.own:
-        _check_sight_once(backend)
+        _check_vision_once(backend, cancel)
     return backend
 
 
 @cache
-def _api_backend(name: str, model: str, address: Address) -> Backend:
+def _api_backend(name: str, model: str, address: Address) -> ApiBackend:
     """One for all the assets of a process, which so share its connections and what it learns about the model."""
     return AnthropicBackend(model, address) if name == "anthropic" else OpenAIBackend(name, model, address)
 
 
-@cache
-def _check_sight_once(backend: Backend) -> None:
+def _check_vision_once(backend: ApiBackend, cancel: threading.Event) -> None:
     try:
-        check_sight(backend)
+        if not backend.has_seen:
+            check_vision(backend, cancel)
+            backend.has_seen = True
     except TaskError as error:
         raise InputError(f"Couldn't find out whether {backend.model} can judge images: {error}") from None
 

@@ -10,17 +10,17 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..substrate.errors import InputError, Stopped
 from ..substrate.processes import kill_tree, start_process
-from .address import IDLE_SECONDS
 from .anthropic_api import check_stop_reason, content_blocks
+from .api_backend import IDLE_SECONDS
 from .backend import CANCEL_POLL_SECONDS, Call
 from .claude_command import SYSTEM_FILE, claude_arguments, claude_environment, find_claude
-from .estimates import text_tokens
-from .faults import Busy, NoAccess, Stalled, quoted, status_fault
+from .faults import Dropped, NoAccess, Stalled, quoted, status_fault
 from .messages import Message, Request, Usage
 from .prices import list_price
 
@@ -31,6 +31,7 @@ LOGIN_HINT = "Run `claude` once, and log in."
 class ClaudeCliBackend:
     name = "claude-cli"
     paid = True
+    local = True  # each call is a process of several hundred MB
 
     def __init__(self, model: str) -> None:
         # On Windows the command may be a batch file, whose arguments cmd.exe interprets.
@@ -84,10 +85,11 @@ class ClaudeCliBackend:
                 return self._result(event, call)
 
     def _result(self, result: dict[str, Any], call: Call) -> str:
-        if (usage := _usage(result.get("usage") or {})).total:
+        # A failed call can have the subtype "success" and exit with 0. Its usage leaves out a broken stream's output.
+        failed = result.get("is_error") or result.get("subtype") != "success"
+        if (usage := _usage(result.get("usage") or {})).total and not (failed and call.estimated):
             call.usage, call.cost_usd, call.estimated = usage, result.get("total_cost_usd") or None, False
-        # A failed call can have the subtype "success" and exit with 0.
-        if result.get("is_error") or result.get("subtype") != "success":
+        if failed:
             raise self._fault(result.get("api_error_status"), result.get("result") or result.get("errors"), None)
         check_stop_reason(result.get("stop_reason") or "end_turn")
         return str(result.get("result") or "")
@@ -100,7 +102,7 @@ class ClaudeCliBackend:
             return status_fault(SERVICE, self.model, LOGIN_HINT, status, detail, wait)
         if re.search(r"log ?in|logged in|authenticat", detail, re.IGNORECASE):
             return NoAccess(f"{SERVICE} is not logged in ({detail}). {LOGIN_HINT}")
-        return Busy(f"{SERVICE} failed ({detail})", wait)
+        return Dropped(f"{SERVICE} failed ({detail})", wait)
 
 
 def _prompt(request: Request) -> bytes:
@@ -143,7 +145,7 @@ def _events(process: "subprocess.Popen[bytes]", call: Call) -> Iterator[dict[str
         if not line:
             said = quoted(" ".join(complaints) or "no message")
             if began:
-                raise Busy(f"{SERVICE} ended without a result ({said})")
+                raise Dropped(f"{SERVICE} ended without a result ({said})")
             raise NoAccess(f"{SERVICE} didn't start ({said}). If it is an old one, run `claude update`.")
         try:
             event = json.loads(line)
@@ -159,13 +161,14 @@ def _events(process: "subprocess.Popen[bytes]", call: Call) -> Iterator[dict[str
 
 def _note_progress(event: dict[str, Any], call: Call) -> None:
     delta = event.get("delta") or {}
+    call.note_event()
     if event.get("type") == "message_start":
         call.usage, call.estimated = call.usage + _usage(event.get("message", {}).get("usage") or {}), True
-    elif event.get("type") == "content_block_delta":
-        call.usage += Usage(output=text_tokens(delta.get("text", "")))
+    elif event.get("type") in ("content_block_start", "content_block_delta"):
+        call.note_output(delta.get("text") or delta.get("thinking") or "")
     elif event.get("type") == "message_delta" and delta.get("stop_reason"):
-        output = _usage(event.get("usage") or {}).output
-        call.usage += Usage(output=max(0, output - call.usage.output))
+        if output := _usage(event.get("usage") or {}).output:
+            call.usage, call.estimated = replace(call.usage, output=output), False
         # Left alone, the command would go on by itself, past what the cap set aside for this call.
         check_stop_reason(delta["stop_reason"])
 

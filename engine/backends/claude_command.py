@@ -57,13 +57,19 @@ def claude_arguments(model: str, request: Request) -> list[str]:
 def claude_environment(request: Request) -> dict[str, str]:
     # An inherited API key would bill a subscriber's API credit, so it goes only with an address of its own.
     passed = LOGIN_AND_NETWORK | (GATEWAY if os.environ.get("ANTHROPIC_BASE_URL") else frozenset())
+    inherited = {name: value for name, value in os.environ.items() if name.upper() in passed}
+    exempt = [value for name, value in inherited.items() if name.upper() == "NO_PROXY" and value]
+    no_proxy = "*" if "*" in exempt else ",".join([*exempt, "localhost", "127.0.0.1", "::1"])
     return clean_environment(
-        {name: value for name, value in os.environ.items() if name.upper() in passed}
+        {name: value for name, value in inherited.items() if name.upper() != "NO_PROXY"}
         | {
             "PATH": _search_path(),
+            "NO_PROXY": no_proxy,
             # Even with no tools, the command would read and send any file that a prompt names as @path.
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            # After a broken stream it would ask again by itself, unseen by the cap.
+            "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
             "CLAUDE_CODE_MAX_RETRIES": "2",
         }

@@ -1,31 +1,46 @@
-"""The one way to a model: stored answers first, then the cap, the pace, the call and the ledger."""
+"""The one way to a model: stored answers first, then the width, the cap, the pace, the call and the ledger."""
 
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 from ..substrate.documents import read_bytes
-from ..substrate.errors import InputError, Stopped
+from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.files import digest, write_file
 from ..substrate.images import MAX_IMAGE_BYTES
 from ..substrate.workspace import Workspace
 from .backend import CANCEL_POLL_SECONDS, Backend, Call, Priced
 from .budget import Budget, Pace, Pacing
 from .estimates import TokenSplit, estimate_split, text_tokens
-from .faults import Busy, CutOff, Fault, NoAccess, UnknownModel, Unusable, quoted, without_keys
+from .faults import (
+    Busy,
+    CutOff,
+    Dropped,
+    Fault,
+    NoAccess,
+    Stalled,
+    TooManyTokens,
+    UnknownModel,
+    Unusable,
+    quoted,
+    without_keys,
+)
 from .image_models import MAX_IMAGE_TOKENS, ImageChoice, ImageModel
 from .ledger import Entry, Ledger, Totals
 from .messages import Answer, Request, Usage
 from .prices import charge
 from .retries import Retries
+from .width import FIRST_WIDTH, MAX_WIDTH, Width
 
 # The input is only estimated, and a cap must err on the safe side.
 INPUT_MARGIN = 1.5
 MAX_OUTPUT_TOKENS = 64_000
+MIN_OUTPUT_TOKENS = 1000
+# Several times what the providers' models reach, as a bound on thinking that a service bills without showing it.
+MAX_TOKENS_PER_SECOND = 400
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,7 @@ class _Order:
     digest: str
     split: TokenSplit
     max_tokens: int
+    with_schema: bool = True
 
 
 class Gateway:
@@ -47,7 +63,12 @@ class Gateway:
         budget: Budget,
         cancel: threading.Event,
         pace: Pacing | None = None,
+        workers: int | None = None,
     ) -> None:
+        """`workers` fixes how many agents work at once. Without it, each service gets what it will take."""
+        widths = {backend: FIRST_WIDTH if backend.local else MAX_WIDTH for backend in (agents, judge)}
+        self.workers = workers or max(widths.values())
+        self._widths = {backend: Width(most) for backend, most in widths.items() if backend.paid and not workers}
         self.agents = agents
         self.judge = judge
         self._workspace = workspace
@@ -56,7 +77,8 @@ class Gateway:
         self._pace = pace or Pace()
         self._ledger = Ledger(workspace)
         self._account = str(workspace.root)
-        self._refused: InputError | None = None
+        self._refused: dict[tuple[str, str], InputError] = {}
+        self._token_limits: dict[tuple[str, str], int] = {}
         self._painting: dict[str, threading.Lock] = {}
         budget.open_account(self._account, self._ledger.charged())
 
@@ -74,17 +96,18 @@ class Gateway:
             return stored.answer()
         order = _Order(request.task, request.turn, request.role, key, estimate_split(request), request.max_tokens)
 
-        def complete(max_tokens: int, call: Call) -> str:
-            return backend.complete(replace(request, max_tokens=max_tokens), call)
+        def complete(order: _Order, call: Call) -> str:
+            schema = request.schema if order.with_schema else None
+            return backend.complete(replace(request, max_tokens=order.max_tokens, schema=schema), call)
 
-        return self._obtain(backend, order, complete).answer()
+        return self._obtain(backend, order, complete, self._widths.get(backend)).answer()
 
     def paint(self, task: str, choice: ImageChoice, prompt: str) -> bytes:
-        """An image model's picture. Equal prompts are paid for once."""
+        """An image model's picture. Equal prompts are paid for once. Whatever ails that model is a TaskError."""
         key = digest("image", choice.model_dump(), prompt)
         path = self._workspace.path("trajectories", "images", key)
 
-        def paint(_max_tokens: int, call: Call) -> str:
+        def paint(_order: _Order, call: Call) -> str:
             write_file(path, model.paint(prompt, call))
             return self._workspace.relative(path)
 
@@ -92,25 +115,46 @@ class Gateway:
             if not path.is_file():
                 model = ImageModel(choice)
                 order = _Order(task, 0, "image", key, TokenSplit(input=text_tokens(prompt)), MAX_IMAGE_TOKENS)
-                self._obtain(model, order, paint)
+                try:
+                    self._obtain(model, order, paint)
+                except (NoAccess, UnknownModel, Stopped) as error:
+                    if isinstance(error, Stopped) and error.reason != "backend":
+                        raise
+                    self._refused[model.name, model.model] = NoAccess(str(error))
+                    raise TaskError(str(error)) from None
         return read_bytes(path, MAX_IMAGE_BYTES)
 
-    def _obtain(self, backend: Priced, order: _Order, attempt: Callable[[int, Call], str]) -> Entry:
-        retries = Retries()
+    def _obtain(
+        self, backend: Priced, order: _Order, attempt: Callable[[_Order, Call], str], width: Width | None = None
+    ) -> Entry:
+        retries, service = Retries(), (backend.name, backend.model)
+        most = MAX_OUTPUT_TOKENS
         while True:
             call = Call(self._cancel)
             call.check_cancel()
+            most = min(most, self._token_limits.get(service, most))
+            order = replace(order, max_tokens=min(order.max_tokens, most))
             try:
-                with self._admitted(backend, order, call):
-                    return self._try(backend, order, call, partial(attempt, order.max_tokens))
+                with width.slot(call) if width else nullcontext(), self._admitted(backend, order, call):
+                    return self._try(backend, order, call, attempt)
+            except TooManyTokens as fault:
+                # Halving lands just under the usual limits, whose wording differs from server to server.
+                if (most := order.max_tokens // 2) < MIN_OUTPUT_TOKENS:
+                    raise TaskError(f"{fault}. Give the model a larger context, or choose another.") from None
+                if not fault.with_prompt:
+                    self._token_limits[service] = most
             except Fault as fault:
                 wait = retries.wait_after(fault)
-                if isinstance(fault, Busy):
+                if order.role == "image":
+                    self._cancel.wait(wait)  # its limits are not the agents'
+                elif isinstance(fault, Busy):
                     self._pace.hold(wait)
                 elif isinstance(fault, CutOff):
-                    order = replace(order, max_tokens=min(2 * order.max_tokens, MAX_OUTPUT_TOKENS))
+                    order = replace(order, max_tokens=2 * order.max_tokens)
+                elif isinstance(fault, Unusable):
+                    order = replace(order, with_schema=False)  # a service may fail to enforce one
             except (NoAccess, UnknownModel) as error:
-                self._refused = error
+                self._refused[service] = error
                 raise
 
     @contextmanager
@@ -125,14 +169,14 @@ class Gateway:
         try:
             while wait := self._pace.admit():
                 call.sleep(wait)
-            if self._refused:
-                raise type(self._refused)(str(self._refused))
+            if refusal := self._refused.get((backend.name, backend.model)):
+                raise type(refusal)(str(refusal))
             yield
         finally:
             self._budget.settle(self._account, amount, self._ledger.charged())
 
-    def _try(self, backend: Priced, order: _Order, call: Call, attempt: Callable[[Call], str]) -> Entry:
-        started = time.monotonic()
+    def _try(self, backend: Priced, order: _Order, call: Call, attempt: Callable[[_Order, Call], str]) -> Entry:
+        started = call.sent_at = time.monotonic()
 
         def record(text: str | None, fault: str | None) -> Entry:
             entry = Entry(
@@ -156,12 +200,30 @@ class Gateway:
             return entry
 
         try:
-            text = attempt(call)
+            text = attempt(order, call)
             if not text.strip():
                 raise Unusable("the answer was empty")
-        except (Fault, Stopped, InputError) as error:
+        except (Fault, Stopped, InputError, TaskError) as error:
+            if backend.paid and _may_be_billed_unseen(backend, call, error):
+                call.usage, call.estimated = _most_used(order, call, error, time.monotonic() - started), True
             if call.usage.total:
                 record(None, quoted(error))
             raise
         # A local server's "key" may be an ordinary word, which must stay in a script.
         return record(without_keys(text, shortest=20), None)
+
+
+def _may_be_billed_unseen(backend: Priced, call: Call, error: Exception) -> bool:
+    """Whether a failed try may have cost more than the service has said."""
+    if call.usage.total:
+        return call.estimated
+    cancelled = isinstance(error, Stopped) and error.reason == "cancel"
+    return not backend.local and (cancelled or isinstance(error, Dropped | Stalled))
+
+
+def _most_used(order: _Order, call: Call, error: Exception, seconds: float) -> Usage:
+    """Thinking is billed, but shown in part or not at all. A try that will be repeated must count in full."""
+    seen = call.usage if call.usage.total else order.split.uncached()
+    in_full = call.has_output and isinstance(error, Fault)
+    bound = order.max_tokens if in_full else max(seen.output, round(seconds * MAX_TOKENS_PER_SECOND))
+    return replace(seen, output=min(bound, order.max_tokens))

@@ -67,6 +67,7 @@ def withdraw_requests(workspace: Workspace, role: Role) -> None:
 class HandoffBackend:
     name = "handoff"
     paid = False
+    local = True
 
     def __init__(self, workspace: Workspace, model: str | None) -> None:
         self.model = model or "handoff"

@@ -29,6 +29,7 @@ class ImageModel:
     """Making one raises InputError if its key is missing, and calls nothing."""
 
     paid = True
+    local = False
 
     def __init__(self, choice: ImageChoice) -> None:
         self.name: str = choice.backend

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..substrate.files import digest
 from ..substrate.images import pixel_digest
@@ -27,6 +27,7 @@ class Request:
     answer_form: Literal["python", "json"]
     max_tokens: int = 16000
     effort: Literal["low", "medium", "high"] = "low"
+    schema: dict[str, Any] | None = None  # of the JSON answer, for services that can enforce one
 
     @property
     def name(self) -> str:

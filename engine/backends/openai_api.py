@@ -1,103 +1,114 @@
 """OpenAI, Gemini and compatible servers, through Chat Completions: the one API that all of them serve."""
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ..substrate.errors import InputError, TaskError
 from ..substrate.images import encoded_image
 from .address import Address
+from .api_backend import ApiBackend, Feature
 from .backend import Call
-from .estimates import estimate_split, text_tokens
-from .faults import Busy, CutOff, Unusable, quoted
+from .estimates import estimate_split
+from .faults import CutOff, Dropped, Unusable, quoted
 from .messages import Message, Request, Usage
 from .openai_client import OpenAIClient
 from .prices import list_price
-from .sight import blind_judge, known_blind
+from .vision import blind_judge, known_blind
 
 if TYPE_CHECKING:
     from openai.types import CompletionUsage
+    from openai.types.chat import ChatCompletionChunk
 
-NO_IMAGES = re.compile(
-    r"(?=.*(image|vision|multi-?modal))(?=.*(support|unknown variant|not enabled|not a |missing data))", re.IGNORECASE
-)
+CACHE_HERE = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+# From this version on, a cached prefix is only found at a breakpoint.
+FIRST_GPT_WITH_BREAKPOINTS = (5, 6)
 
 
-class OpenAIBackend:
-    paid = True
-
+class OpenAIBackend(ApiBackend):
     def __init__(self, name: str, model: str, address: Address) -> None:
-        self.name = name
-        self.model = model
-        self._address = address
-        self._client = OpenAIClient(model, address)
-        self._takes_effort = True
-        self._sees = not known_blind(model)
+        super().__init__(name, model, address)
+        self._client = OpenAIClient(model, address, self.local)
+        if known_blind(model):
+            self._rejected.add("images")
 
     def price(self, usage: Usage) -> float | None:
-        provider = self._address.provider.price_id if self._address.own else None
-        return list_price(usage, self.model, provider, self._address.url)
+        provider = self.address.provider.price_id if self.address.own else None
+        return list_price(usage, self.model, provider, self.address.url)
 
-    def complete(self, request: Request, call: Call) -> str:
-        return call.interruptible(lambda: self._complete(request, call))
+    def _wanted(self, request: Request) -> set[Feature]:
+        gpt = re.search(r"\bgpt-(\d)(?:\.(\d+))?\b", self.model)
+        version = (int(gpt[1]), int(gpt[2] or 0)) if gpt else (0, 0)
+        wanted: dict[Feature, object] = {
+            "effort": True,
+            "schema": request.schema,
+            "images": any(message.images for message in request.messages),
+            "cache_breakpoint": request.system and version >= FIRST_GPT_WITH_BREAKPOINTS,
+            # OpenAI's reasoning models refuse `max_tokens`, and other servers ignore its newer name.
+            "max_tokens": self.local or not self._client.at_openai,
+        }
+        return {feature for feature, wants in wanted.items() if wants}
 
-    def _complete(self, request: Request, call: Call) -> str:
-        with_effort, sees = self._takes_effort, self._sees
-        has_images = any(message.images for message in request.messages)
-        if has_images and not sees:
+    def _stream(self, request: Request, call: Call, features: set[Feature]) -> str:
+        if "images" in self._wanted(request) - features:
             if request.role == "judge":
                 raise blind_judge(self.model)
             call.notes.append(f"{self.model} takes no images, so it worked from the text alone.")
-        try:
-            return self._stream(request, call, with_effort, sees)
-        except (TaskError, InputError, Busy) as error:
-            # Servers differ in the status that they give these two, so only the words tell.
-            said = str(error).replace(self.model, "")
-            if isinstance(error, TaskError) and with_effort and re.search("reasoning|effort|think", said):
-                self._takes_effort = False
-            elif has_images and sees and NO_IMAGES.match(said):
-                self._sees = False
-            else:
-                raise
-        return self._complete(request, call)
-
-    def _stream(self, request: Request, call: Call, with_effort: bool, sees: bool) -> str:
-        messages: Any = [{"role": "system", "content": request.system}] if request.system else []
-        messages += [{"role": message.role, "content": _content(message, sees)} for message in request.messages]
-        # OpenAI's reasoning models refuse `max_tokens`, and other servers ignore its newer name.
-        limit = "max_completion_tokens" if self._client.at_openai else "max_tokens"
-        options: dict[str, Any] = {limit: request.max_tokens}
-        if with_effort:
-            options["reasoning_effort"] = request.effort
-        pieces: list[str] = []
-        finish, refused, reported = None, False, None
         with self._client.calling() as client:
             stream = client.chat.completions.create(
-                model=self.model, messages=messages, stream=True, stream_options={"include_usage": True}, **options
+                model=self.model, stream=True, stream_options={"include_usage": True}, **_body(request, features)
             )
+            call.note_event()
             call.usage, call.estimated = estimate_split(request).uncached(), True
             with stream:
-                for chunk in stream:
-                    call.check_cancel()
-                    reported = chunk.usage or reported
-                    for choice in chunk.choices or ():
-                        finish = choice.finish_reason or finish
-                        if choice.delta:
-                            refused = refused or bool(choice.delta.refusal)
-                            pieces.append(choice.delta.content or "")
-                            call.usage += Usage(output=text_tokens(pieces[-1]))
-        if reported and reported.prompt_tokens:
-            call.usage, call.estimated = _usage(reported), False
-            # OpenRouter states what it charged.
-            stated = getattr(reported, "cost", None)
-            call.cost_usd = float(stated) if isinstance(stated, int | float) and stated > 0 else None
-        if finish is None:
-            raise Busy("the stream ended before the answer did")
-        if finish == "length":
-            raise CutOff("the answer was cut off at its token limit")
-        if refused or finish != "stop":
-            raise Unusable("the model refused" if refused else f"the answer ended early ({quoted(finish)})")
-        # Local reasoning models put their drafts, code blocks included, before the answer.
-        return re.sub(r"\A\s*<think>.*?</think>\s*", "", "".join(pieces), flags=re.DOTALL)
+                return _read(stream, call)
+
+
+def _body(request: Request, features: set[Feature]) -> dict[str, Any]:
+    system: Any = request.system
+    body: dict[str, Any] = {"max_tokens" if "max_tokens" in features else "max_completion_tokens": request.max_tokens}
+    if "cache_breakpoint" in features:
+        system = [{"type": "text", "text": request.system, **CACHE_HERE}]
+        if request.role == "judge":
+            # No breakpoint after its images: writing to the cache costs extra, and it is seldom asked again.
+            body["prompt_cache_options"] = {"mode": "explicit"}
+    body["messages"] = [{"role": "system", "content": system}] if system else []
+    body["messages"] += [{"role": m.role, "content": _content(m, "images" in features)} for m in request.messages]
+    if "effort" in features:
+        body["reasoning_effort"] = request.effort
+    if "schema" in features:
+        schema = {"name": "answer", "strict": True, "schema": request.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return body
+
+
+def _read(stream: "Iterable[ChatCompletionChunk]", call: Call) -> str:
+    pieces: list[str] = []
+    finish, refused, reported = None, False, None
+    for chunk in stream:
+        call.note_event()
+        reported = chunk.usage or reported
+        for choice in chunk.choices or ():
+            finish = choice.finish_reason or finish
+            if delta := choice.delta:
+                refused = refused or bool(delta.refusal)
+                pieces.append(delta.content or "")
+                # Compatible servers stream thinking under one of two names.
+                thinking = getattr(delta, "reasoning", None) or getattr(delta, "reasoning_content", None)
+                if output := pieces[-1] + str(thinking or ""):
+                    call.note_output(output)
+    if finish is None:
+        raise Dropped("the stream ended before the answer did")
+    if reported and reported.prompt_tokens:
+        call.usage, call.estimated = _usage(reported), False
+        # OpenRouter states what it charged.
+        stated = getattr(reported, "cost", None)
+        call.cost_usd = float(stated) if isinstance(stated, int | float) and stated > 0 else None
+    if finish == "length":
+        raise CutOff("the answer was cut off at its token limit")
+    if refused or finish != "stop":
+        raise Unusable("the model refused" if refused else f"the answer ended early ({quoted(finish)})")
+    # Local reasoning models put their drafts, code blocks included, first. Some templates hold the opening tag.
+    return re.sub(r"\A(\s*<think>.*?|.*?^)</think>\s*", "", "".join(pieces), flags=re.DOTALL | re.MULTILINE)
 
 
 def _content(message: Message, sees: bool) -> str | list[dict[str, Any]]:

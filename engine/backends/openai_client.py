@@ -6,21 +6,23 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..substrate.errors import TaskError
-from .address import CONNECT_SECONDS, IDLE_SECONDS, Address, custom_header_names
-from .faults import Busy, Stalled, error_text, quoted, retry_after, status_fault
+from .address import Address, custom_header_names
+from .api_backend import timeout
+from .faults import Dropped, connection_fault, quoted, retry_after, status_fault
+from .proxies import client_options
 
 if TYPE_CHECKING:
     import openai
 
 
 class OpenAIClient:
-    def __init__(self, model: str, address: Address) -> None:
+    def __init__(self, model: str, address: Address, local: bool = False) -> None:
         if address.key is None:
             raise address.missing_key()
         self.at_openai = address.own and address.provider.prefix == "OPENAI"
         self._model = model
         self._address = address
-        self._client = self._connect()
+        self._client = self._connect(local)
 
     @contextmanager
     def calling(self) -> Iterator["openai.OpenAI"]:
@@ -36,18 +38,16 @@ class OpenAIClient:
             # Google gives the wait in the body.
             if wait is None and (delay := re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(error.body))):
                 wait = float(delay[1])
-            detail = error_text(error.body)
-            raise status_fault(service, self._model, self._address.key_hint, error.status_code, detail, wait) from None
-        except (openai.APITimeoutError, httpx2.TimeoutException):
-            raise Stalled(f"{service} stopped answering") from None
+            hint = self._address.key_hint
+            raise status_fault(service, self._model, hint, error.status_code, error.body, wait) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            raise Busy(f"No connection to {service} ({quoted(error.__cause__ or error)})") from None
+            raise connection_fault(service, error) from None
         except (openai.APIError, ValueError) as error:
-            raise Busy(f"{service} broke off its answer ({quoted(error)})") from None
+            raise Dropped(f"{service} broke off its answer ({quoted(error)})") from None
         except openai.OpenAIError as error:
             raise TaskError(f"{service}: {quoted(error)}") from None
 
-    def _connect(self) -> "openai.OpenAI":
+    def _connect(self, local: bool) -> "openai.OpenAI":
         import openai
 
         headers: dict[str, Any] = {}
@@ -61,6 +61,6 @@ class OpenAIClient:
             base_url=self._address.url,
             default_headers=headers,
             max_retries=0,
-            timeout=openai.Timeout(IDLE_SECONDS, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            timeout=timeout(local),
+            http_client=openai.DefaultHttpxClient(**client_options(self._address.url)),
         )

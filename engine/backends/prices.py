@@ -3,6 +3,7 @@
 from .messages import Usage
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+MIN_CACHED_TOKENS = 1024  # a shorter prefix is not cached
 # With no known price the cost cap holds as a token cap: $5 allows a million tokens.
 UNPRICED_TOKENS_PER_DOLLAR = 200_000
 

@@ -72,6 +72,7 @@ def record_example(workspace: Workspace, prompt: str, folder: Path, **details: A
 class ReplayBackend:
     name = "replay"
     paid = False
+    local = True
 
     def __init__(self, example: Example, workspace: Workspace) -> None:
         self.model = f"recording of {example.name}"

@@ -1,7 +1,11 @@
 """How often, and how soon, a failed call is tried again."""
 
+import threading
+
 from ..substrate.errors import Stopped, TaskError
+from .backend import Backend, Call
 from .faults import Busy, Fault, Stalled
+from .messages import Request
 
 FIRST_BACK_OFF_SECONDS = 1.0
 MAX_BUSY_TRIES = 7
@@ -33,3 +37,13 @@ class Retries:
         if self._unusable == MAX_UNUSABLE_TRIES:
             raise TaskError(f"No usable answer in {self._unusable} tries: {fault}")
         return 0.0
+
+
+def ask_with_retries(backend: Backend, request: Request, cancel: threading.Event) -> str:
+    """For the small calls that test a server before a run has a ledger."""
+    retries = Retries()
+    while True:
+        try:
+            return backend.complete(request, Call(cancel))
+        except Fault as fault:
+            cancel.wait(retries.wait_after(fault))

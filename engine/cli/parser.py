@@ -28,7 +28,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--image-backend", choices=("openai", "gemini", "none"), help="a model that paints textures")
     group.add_argument("--image-model", metavar="MODEL")
     group.add_argument("--max-cost", type=float, metavar="USD", help="cost cap for an asset (default: 5)")
-    group.add_argument("--workers", type=int, metavar="N", help="agents at work at once (default: 4)")
+    group.add_argument("--workers", type=int, metavar="N", help="agents at work at once (default: 4, widening to 16)")
     group.add_argument("--fix-rounds", type=int, metavar="N", help="default: 3")
     group.add_argument("--skills", type=Path, action="append", metavar="DIR", help="a folder of your own skills")
 

@@ -74,11 +74,29 @@ class _Reply(Document):
     keep: Text = ""
 
 
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def verdict_schema(rubric: Rubric, targets: Collection[str]) -> dict[str, Any]:
+    """The judge's reply, in the subset of JSON Schema that Anthropic, OpenAI and Google all enforce."""
+    text = {"type": "string"}
+    mark = _object(feedback=text, score={"type": "number", "description": "From 0 to 1"})
+    # A service compiles each new schema, so all part judges share one. An item that ends in free text can make
+    # Claude end the array early, so the target comes last.
+    fix = _object(instruction=text, target={**text, "enum": list(targets)} if len(targets) > 1 else text)
+    criteria = _object(**{criterion.name: mark for criterion in rubric.criteria})
+    return _object(criteria=criteria, keep=text, fixes={"type": "array", "items": fix})
+
+
 def verdict_from(reply: Any, rubric: Rubric, targets: Collection[str]) -> Verdict:
     parsed = validate(reply, _Reply, "the answer")
     if omitted := [criterion.name for criterion in rubric.criteria if criterion.name not in parsed.criteria]:
         raise InputError(f"the answer omits these criteria: {', '.join(omitted)}")
-    if unknown := [fix.target for fix in parsed.fixes if fix.target not in targets]:
+    fixes = parsed.fixes
+    if len(targets) == 1:  # a part's judge may name the detail that it means
+        fixes = tuple(Fix(target=target, instruction=fix.instruction) for fix in fixes for target in targets)
+    if unknown := [fix.target for fix in fixes if fix.target not in targets]:
         raise InputError(f"fixes: unknown target {', '.join(unknown)}; each must be one of {', '.join(targets)}")
     total_weight = sum(criterion.weight for criterion in rubric.criteria)
     scores = tuple(
@@ -92,4 +110,4 @@ def verdict_from(reply: Any, rubric: Rubric, targets: Collection[str]) -> Verdic
     )
     score = round(sum(entry.weight * entry.score for entry in scores), 6)
     passed = score >= rubric.threshold and all(entry.score >= (entry.floor or 0) for entry in scores)
-    return Verdict(score=score, passed=passed, criteria=scores, fixes=parsed.fixes, keep=parsed.keep)
+    return Verdict(score=score, passed=passed, criteria=scores, fixes=fixes, keep=parsed.keep)

@@ -1,10 +1,9 @@
 """The agent loop: a model answers, the engine measures the answer, and what is wrong goes back."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -13,14 +12,11 @@ from ..backends.messages import Message, Request
 from ..substrate.documents import read_document
 from ..substrate.errors import TaskError
 from ..substrate.files import write_file
+from .replies import AnswerForm, code_block
 from .run import Run
 from .state import Record
 
 ValueT = TypeVar("ValueT")
-AnswerForm = Literal["python", "json"]
-
-_FENCED = re.compile(r"^[ \t]*```+[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
-_LANGUAGES = {"python": ("python", "py", "python3", ""), "json": ("json", "")}
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Measured(Generic[ValueT]):
 @dataclass(frozen=True)
 class Assignment(Generic[ValueT]):
     call_id: str
-    # A digest of what the task is about. A saved conversation about something else is not taken up again.
+    # A digest of what the task is about. A saved conversation about something else is not resumed.
     subject: str
     system: str
     opening: Callable[[], tuple[str, tuple[Path, ...]]]
@@ -44,6 +40,7 @@ class Assignment(Generic[ValueT]):
     effort: Literal["low", "medium", "high"] = "low"
     max_turns: int = 3
     max_tokens: int = 16_000
+    schema: dict[str, Any] | None = None
 
 
 class SavedMessage(Record):
@@ -59,15 +56,6 @@ class Trajectory(Record):
     messages: list[SavedMessage] = Field(min_length=1)
     status: Literal["open", "done", "failed"] = "open"
     message: str = ""
-
-
-def code_block(answer: str, form: AnswerForm) -> str | None:
-    """The last block in the wanted language. JSON may come bare."""
-    text = answer.replace("\r\n", "\n")
-    blocks = [body for language, body in _FENCED.findall(text) if language.lower() in _LANGUAGES[form]]
-    if blocks:
-        return str(blocks[-1])
-    return text if form == "json" and text.lstrip().startswith("{") else None
 
 
 def converse(run: Run, assignment: Assignment[ValueT], *, result_lost: bool = False) -> str:
@@ -139,4 +127,5 @@ def _request(run: Run, assignment: Assignment[ValueT], trajectory: Trajectory, t
         answer_form=assignment.form,
         max_tokens=assignment.max_tokens,
         effort=assignment.effort,
+        schema=assignment.schema,
     )

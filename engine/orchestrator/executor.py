@@ -67,7 +67,7 @@ def execute_plan(run: Run, board: StatusBoard, plan: Plan) -> dict[str, str]:
             cost_usd=run.gateway.totals(call_id).cost_usd if run.gateway and task.kind == "agent" else 0.0,
         )
 
-    scheduler = Scheduler(partial(_execute, run), observe, run.options.workers, run.cancel)
+    scheduler = Scheduler(partial(_execute, run), observe, run.gateway.workers if run.gateway else 1, run.cancel)
     stops = [result.stop for result in scheduler.run(plan).values() if result.stop]
     if stops:
         raise min(reversed(stops), key=_urgency)

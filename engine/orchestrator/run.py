@@ -22,7 +22,6 @@ from .state import State, StateFile
 
 @dataclass(frozen=True)
 class RunOptions:
-    workers: int = 4
     max_fix_rounds: int = 3
     skill_folders: Sequence[Path] = ()
     image_model: ImageChoice | None = None

@@ -11,12 +11,11 @@ from pydantic import ConfigDict
 from ..asset.finding import Finding
 from ..backends.ledger import Entry, Ledger
 from ..backends.messages import Usage
-from ..backends.prices import DEFAULT_MODEL, list_price
+from ..backends.prices import DEFAULT_MODEL, MIN_CACHED_TOKENS, list_price
 from ..critic.rubric import Verdict
 from ..substrate.documents import Document, read_document
 from ..substrate.workspace import Workspace
 
-MIN_CACHED_TOKENS = 1024
 # Thinking is billed but not recorded; the allowance is this many tokens for each token of an answer.
 THINKING_ALLOWANCE = 1
 

@@ -103,10 +103,10 @@ def _for_replay(settings: Settings) -> Settings:
     return Settings(blender=settings.blender, workers=settings.workers)
 
 
-def _open_backends(workspace: Workspace, settings: Settings, replay: str | None) -> tuple[Backend, Backend]:
+def _open_backends(workspace: Workspace, settings: Settings, replay: str | None, host: Host) -> tuple[Backend, Backend]:
     recorded = BackendChoice(backend="replay", example=replay) if replay else None
-    agents = open_backend(recorded or settings.choice("agent"), workspace, "agent")
-    return agents, open_backend(recorded or settings.choice("judge"), workspace, "judge")
+    agents = open_backend(recorded or settings.choice("agent"), workspace, "agent", host.cancel)
+    return agents, open_backend(recorded or settings.choice("judge"), workspace, "judge", host.cancel)
 
 
 def _generate(
@@ -121,7 +121,7 @@ def _generate(
 ) -> RunResult:
     skills = checked_skills(settings.skills)
     with children(host, settings) as blender:
-        agents, judge = _ready_to_spend(workspace, settings, blender, replay)
+        agents, judge = _ready_to_spend(workspace, settings, blender, replay, host)
         if create:
             create()
         keep_skills(workspace, skills)
@@ -138,7 +138,13 @@ def _generate(
             if not replay:
                 remember_settings(workspace, settings)
             run.gateway = Gateway(
-                workspace, agents, judge, Budget(settings.max_cost, host.budget), run.cancel, host.pace
+                workspace,
+                agents,
+                judge,
+                Budget(settings.max_cost, host.budget),
+                run.cancel,
+                host.pace,
+                settings.workers,
             )
             run.events.emit(
                 "started", workspace=str(workspace.root), prompt=state.prompt, backend=agents.name, model=agents.model
@@ -157,11 +163,11 @@ def _generate(
 
 
 def _ready_to_spend(
-    workspace: Workspace, settings: Settings, blender: Blender, replay: str | None
+    workspace: Workspace, settings: Settings, blender: Blender, replay: str | None, host: Host
 ) -> tuple[Backend, Backend]:
     """Find out now, and not after the first paid call, if a model or Blender is missing."""
     blender.warm_up(trusted=False)  # it starts while the SDK is imported
-    backends = _open_backends(workspace, settings, replay)
+    backends = _open_backends(workspace, settings, replay, host)
     if settings.image_choice:
         ImageModel(settings.image_choice)
     blender.probe()

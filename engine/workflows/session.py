@@ -152,7 +152,6 @@ def open_session(
     workspace: Workspace, settings: Settings, host: Host, blender: Blender, *, unlock: bool = False
 ) -> Iterator[Session]:
     options = RunOptions(
-        workers=settings.workers,
         max_fix_rounds=settings.fix_rounds,
         skill_folders=skill_folders(workspace),
         image_model=settings.image_choice,

@@ -36,7 +36,7 @@ class Settings(Document):
     image_backend: Literal["openai", "gemini"] | None = None
     image_model: str | None = None
     max_cost: float = Field(5.0, ge=0)
-    workers: int = Field(4, ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=256)
     fix_rounds: int = Field(3, ge=0, le=20)
     blender: Path | None = None
     skills: tuple[Path, ...] = ()

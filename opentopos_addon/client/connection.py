@@ -85,8 +85,9 @@ def model_options() -> list[str]:
         "judge-backend": chosen.judge_backend,
         "judge-model": chosen.judge_model.strip(),
         "max-cost": f"{chosen.max_cost:.2f}",
-        "workers": str(chosen.workers),
     }
+    if chosen.workers:
+        options["workers"] = str(chosen.workers)
     return [f"--{name}={value}" for name, value in options.items()]
 
 

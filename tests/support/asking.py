@@ -13,9 +13,9 @@ def request(text="Write the leg.", task="part.Leg", turn=1, role="agent", images
     return Request(task=task, turn=turn, role=role, answer_form="python", **fields)
 
 
-def gateway(workspace, budget=None, cancel=None, pace=None, **choice):
+def gateway(workspace, budget=None, cancel=None, pace=None, workers=None, **choice):
     backend = open_backend(BackendChoice(**choice), workspace, "agent")
-    return Gateway(workspace, backend, backend, budget or Budget(5), cancel or threading.Event(), pace)
+    return Gateway(workspace, backend, backend, budget or Budget(5), cancel or threading.Event(), pace, workers)
 
 
 def picture(path, colour="red", size=(30, 50)):

@@ -36,7 +36,9 @@ def outcome(folder, asked, *replies):
             result = asdict(models.ask(asked))
         except Exception as error:
             result = {"error": f"{type(error).__name__}: {error}"}
-    return result | {"requests": server.requests, "waited": times[-1] - times[0], "calls": models.totals().calls}
+    totals = models.totals()
+    counted = {"calls": totals.calls, "output": totals.usage.output}
+    return result | counted | {"requests": server.requests, "waited": times[-1] - times[0]}
 
 
 def main(folder):
@@ -52,6 +54,7 @@ def main(folder):
         "bad key": (request(), Fault(401)),
         "unknown model": (request(), Fault(404)),
         "cut off": (request(), Fault(text="half an ans", stop_reason="max_tokens"), "whole"),
+        "broken": (request(), Fault(thinking="Let me see."), Fault(text="half", stream_error=True), "whole"),
     }
     print(json.dumps({name: outcome(folder / name, *case) for name, case in cases.items()}))
 

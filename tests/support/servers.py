@@ -22,6 +22,9 @@ class Fault:
     stall: bool = False  # falls silent until the server closes
     stream_error: bool = False
     location: str | None = None
+    error: dict | None = None  # further fields of the error's body
+    thinking: str | None = None  # streamed before the text; empty for thinking that the service doesn't show
+    hang_up: bool = False  # closes the connection without a reply
 
 
 class _Server:
@@ -35,6 +38,7 @@ class _Server:
         self.delay = delay
         self.keep_requests = keep_requests
         self.exchanges = []
+        self.pages = {}  # a function for each path that takes a GET
         self.closing = threading.Event()
         self._http = _Http(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -74,7 +78,7 @@ class MessagesServer(_Server):
     def error_body(self, fault):
         kinds = {400: "invalid_request", 401: "authentication", 404: "not_found", 429: "rate_limit", 529: "overloaded"}
         kind = kinds.get(fault.status or 529, "api")
-        return {"type": "error", "error": {"type": f"{kind}_error", "message": fault.message}}
+        return {"type": "error", "error": {"type": f"{kind}_error", "message": fault.message, **(fault.error or {})}}
 
     def events(self, body, reply):
         counts = self.counts(body)
@@ -87,11 +91,16 @@ class MessagesServer(_Server):
         message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"], "content": []}
         yield {"type": "message_start", "message": message | {"stop_reason": None, "usage": usage}}
         self.closing.wait(self.delay)
-        yield {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
-        for piece in _halves(reply.text):
-            yield {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": piece}}
+        blocks = [(kind, text) for kind in ("thinking", "text") if (text := getattr(reply, kind)) is not None]
+        for index, (kind, text) in enumerate(blocks):
+            yield {"type": "content_block_start", "index": index, "content_block": {"type": kind, kind: ""}}
+            for piece in _halves(text):
+                yield {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: piece}}
+            if reply.stop_reason:
+                yield {"type": "content_block_stop", "index": index}
+            elif not reply.text:
+                break
         if reply.stop_reason:
-            yield {"type": "content_block_stop", "index": 0}
             delta = {"stop_reason": reply.stop_reason, "stop_sequence": None}
             yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": counts["output"]}}
             yield {"type": "message_stop"}
@@ -106,13 +115,15 @@ class ChatServer(_Server):
         return {f"{prefix}_BASE_URL": f"{self.url}/v1", f"{prefix}_API_KEY": DUMMY_KEY}
 
     def error_body(self, fault):
-        return {"error": {"message": fault.message, "type": "error", "code": None}}
+        return {"error": {"message": fault.message, "type": "error", "code": None, **(fault.error or {})}}
 
     def events(self, body, reply):
         def chunk(choices, **more):
             return {"id": "c", "object": "chat.completion.chunk", "model": body["model"], "choices": choices, **more}
 
         self.closing.wait(self.delay)
+        for piece in _halves(reply.thinking or ""):
+            yield chunk([{"index": 0, "delta": {"reasoning": piece}, "finish_reason": None}])
         for piece in _halves(reply.text):
             yield chunk([{"index": 0, "delta": {"content": piece}, "finish_reason": None}])
         if reply.stop_reason:
@@ -158,6 +169,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        page = self.server.owner.pages.get(self.path)
+        self._json(200 if page else 404, page() if page else {})
+
     def do_POST(self):
         # The client may have been killed or cancelled.
         with contextlib.suppress(ConnectionError):
@@ -177,6 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._json(200, {"data": [{"b64_json": base64.b64encode(reply).decode()}], "usage": usage})
         if isinstance(reply, str):
             reply = Fault(text=reply, stop_reason="end_turn")
+        if reply.hang_up:
+            return None
         if reply.status:
             headers = {"retry-after": reply.retry_after, "location": reply.location}
             return self._json(reply.status, owner.error_body(reply), headers)

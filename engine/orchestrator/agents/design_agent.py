@@ -15,6 +15,7 @@ from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_finding
 from ..locks import make_way_for
 from ..plan import Task
+from ..replies import parse_reply
 from ..run import Run
 from ..sources import DESIGN, design_text
 
@@ -64,7 +65,7 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
     def measure(block: str) -> Measured[dict[str, Any]]:
         nonlocal draft
         try:
-            draft = patch_design(draft, parse_json(block, "the answer"))
+            draft = patch_design(draft, parse_reply(block))
             blueprint, _ = run.sources.interpret(draft, DESIGN)
             _keeps_parts(run, protected, blueprint.design.parts)
         except InputError as error:

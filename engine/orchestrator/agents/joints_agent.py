@@ -9,12 +9,13 @@ from ...asset.joints_file import JointsFile
 from ...asset.patch import patch_entries
 from ...critic.design.design_checks import check_design
 from ...skills.prompts import prompt, sections
-from ...substrate.documents import parse_json, validate
+from ...substrate.documents import validate
 from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_finding
 from ..plan import Task
+from ..replies import parse_reply
 from ..run import Run
 from ..sources import JOINTS, design_text
 from .design_agent import design_system
@@ -30,7 +31,7 @@ def run_joints_agent(run: Run, task: Task) -> str | None:
 
     def measure(block: str) -> Measured[tuple[Joint, ...]]:
         try:
-            answer = parse_json(block, "the answer")
+            answer = parse_reply(block)
             changes = answer.get("joints") if isinstance(answer, dict) else None
             if not isinstance(changes, dict):
                 raise InputError('Expected {"joints": {name: changed fields}}.')

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ...asset.assembly import Assembly
-from ...critic.rubric import ARTICULATION, PLACEMENT, Rubric, Verdict, verdict_from
+from ...critic.rubric import ARTICULATION, PLACEMENT, Rubric, Verdict, verdict_from, verdict_schema
 from ...skills.prompts import prompt, sections
-from ...substrate.documents import parse_json
 from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ...tools.render.cameras import PART_VIEW_NAMES, VIEW_NAMES
@@ -17,6 +16,7 @@ from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_finding, describe_joint, millimetres
 from ..inspection import Inspection
 from ..plan import Task
+from ..replies import parse_reply
 from ..run import Run
 from .design_agent import references_note
 
@@ -39,7 +39,7 @@ def _judge(
 ) -> str | None:
     def measure(block: str) -> Measured[Verdict]:
         try:
-            return Measured(verdict_from(parse_json(block, "the answer"), rubric, targets))
+            return Measured(verdict_from(parse_reply(block), rubric, targets))
         except InputError as error:
             return Measured(None, f"{error}\n\nAnswer again, in full.")
 
@@ -51,7 +51,10 @@ def _judge(
         return None
     criteria = bullets(f"`{criterion.name}`: {criterion.description}" for criterion in rubric.criteria)
     system = prompt("judge_system", criteria=criteria)
-    assignment = Assignment(run.call_id(task), key, system, opening, "json", measure, apply, "judge", max_tokens=8000)
+    schema = verdict_schema(rubric, targets)
+    assignment = Assignment(
+        run.call_id(task), key, system, opening, "json", measure, apply, "judge", max_tokens=8000, schema=schema
+    )
     converse(run, assignment, result_lost=True)
     return _summary(verdicts[key])
 

@@ -135,7 +135,7 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
         Assignment(
             call_id=call_id,
             subject=digest(brief, extra_goal),
-            system=prompt("part_system", kit=kit_reference()),
+            system=prompt("part_system", blender=run.blender.probe().version, kit=kit_reference()),
             opening=lambda: (opening(), run.references),
             form="python",
             measure=measure,

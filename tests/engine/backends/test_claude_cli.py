@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 from opentopos.engine.backends import claude_cli
+from opentopos.engine.backends.claude_command import claude_environment
 from opentopos.engine.substrate.errors import InputError, Stopped
 from opentopos.tests.support import real_claude
 from opentopos.tests.support.asking import gateway, request
@@ -61,6 +62,12 @@ def test_real_commands_bad_key_and_unknown_model_stop_the_run(real):
 
 def test_real_commands_cut_off_answer_is_asked_for_again_and_counted(real):
     assert (real["cut off"]["text"], real["cut off"]["calls"]) == ("whole", 2)
+
+
+def test_real_commands_broken_streams_count_in_full_and_are_not_repeated_unseen(real):
+    broken = real["broken"]
+    assert (broken["text"], len(broken["requests"]), broken["calls"]) == ("whole", 3, 3)
+    assert broken["output"] == 2 * 16000 + 200
 
 
 @pytest.fixture
@@ -144,6 +151,12 @@ def test_a_subscriber_is_not_billed_through_an_inherited_key(workspace, stand_in
     runs = stand_in(INIT, RESULT)
     gateway(workspace, backend="claude-cli").ask(request())
     assert DUMMY_KEY not in runs()[0]["seen"] and "Write the leg" not in runs()[0]["seen"]
+
+
+def test_the_command_is_told_to_reach_loopback_without_the_proxy(monkeypatch):
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    monkeypatch.setenv("no_proxy", "corp.example")
+    assert claude_environment(request())["NO_PROXY"] == "corp.example,localhost,127.0.0.1,::1"
 
 
 @pytest.mark.parametrize(

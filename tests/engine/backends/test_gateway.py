@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
-from opentopos.engine.backends import anthropic_api, backend, openai_client
+from opentopos.engine.backends import api_backend, backend
 from opentopos.engine.backends.budget import Budget, Pace
 from opentopos.engine.backends.faults import retry_after
 from opentopos.engine.backends.ledger import Ledger
@@ -70,8 +70,7 @@ def test_a_service_that_stays_down_stops_the_run_resumably(workspace, serve, fau
 
 @each_sdk
 def test_a_stall_is_tried_once_more(workspace, serve, provider, monkeypatch):
-    for module in (anthropic_api, openai_client):
-        monkeypatch.setattr(module, "IDLE_SECONDS", 0.5)
+    monkeypatch.setattr(api_backend, "IDLE_SECONDS", 0.5)
     server = serve(Fault(text="ha", stall=True), provider=provider)
     with pytest.raises(Stopped, match="stopped answering"):
         gateway(workspace, backend=provider).ask(request())
@@ -171,3 +170,74 @@ def test_one_rate_limit_answer_holds_back_all_who_share_the_pace():
 def test_a_pace_spaces_calls():
     pace = Pace(calls_per_minute=0.1)
     assert pace.admit() == 0 and pace.admit() > 500
+
+
+@each_sdk
+def test_streams_that_break_after_thinking_count_in_full_and_stop_at_the_cap(workspace, serve, provider):
+    server = serve(Fault(thinking="Let me see."), provider=provider)
+    models = gateway(workspace, Budget(0.5), backend=provider)
+    with pytest.raises(Stopped, match="cap"):
+        models.ask(request())
+    totals = models.totals()
+    assert len(server.requests) in (2, 3) and totals.usage.output == 16000 * len(server.requests)
+    assert totals.estimated and totals.cost_usd <= 0.5
+
+
+@each_sdk
+def test_thinking_that_is_never_shown_is_counted_by_the_clock(workspace, serve, provider):
+    replies = [Fault(hang_up=True), "ok"]
+    serve(lambda _: time.sleep(0.5 * (len(replies) - 1)) or replies.pop(0), provider=provider)
+    gateway(workspace, backend=provider).ask(request())
+    lost = Ledger(workspace).entries[0]
+    assert lost.text is None and lost.usage.input > 0 and 200 <= lost.usage.output < 16000
+
+
+def test_a_cancelled_call_is_counted_by_the_clock_and_not_in_full(workspace, serve):
+    cancel = threading.Event()
+    serve(lambda _: threading.Timer(0.5, cancel.set).start() or Fault(thinking="", stall=True))
+    models = gateway(workspace, cancel=cancel)
+    with pytest.raises(Stopped, match="Cancelled"):
+        models.ask(request())
+    assert 200 <= models.totals().usage.output < 16000
+
+
+@pytest.mark.parametrize(
+    ("provider", "error"),
+    [
+        ("openai", {"type": "insufficient_quota", "code": "insufficient_quota"}),
+        ("openai", {"code": "project_spend_limit_exceeded"}),
+        ("anthropic", {"details": {"error_code": "enforced_spend_limit_reached"}}),
+    ],
+)
+def test_a_429_for_lack_of_credit_is_not_waited_out(workspace, serve, provider, error):
+    server = serve(Fault(429, error=error), provider=provider)
+    with pytest.raises(InputError, match="Add credit"):
+        gateway(workspace, backend=provider).ask(request())
+    assert len(server.requests) == 1
+
+
+def test_geminis_rate_limit_is_waited_out_though_it_speaks_of_billing(workspace, serve):
+    serve(Fault(429, "You exceeded your current quota, check your plan and billing details."), "ok", provider="gemini")
+    assert gateway(workspace, backend="gemini").ask(request()).text == "ok"
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "words", "remembered"),
+    [
+        ("anthropic", 400, "max_tokens: 32000 > 8192, the maximum allowed for this model", True),
+        ("gemini", 416, "max_completion_tokens is limited for this model", True),
+        ("gemini", 400, "This model's maximum context length is 16384 tokens. You requested 35000", False),
+    ],
+)
+def test_a_rejected_token_limit_is_lowered(workspace, serve, provider, status, words, remembered):
+    server = serve(lambda body: Fault(status, words) if body["max_tokens"] > 8192 else "ok", provider=provider)
+    models = gateway(workspace, backend=provider)
+    assert [models.ask(request(turn=turn, max_tokens=32000)).text for turn in (1, 2)] == ["ok", "ok"]
+    tries = [32000, 16000, 8000]
+    assert [body["max_tokens"] for body in server.requests] == tries + ([8000] if remembered else tries)
+
+
+def test_a_prompt_that_no_token_limit_makes_room_for_fails_with_advice(workspace, serve):
+    serve(Fault(400, "the request exceeds the available context size"), provider="openai")
+    with pytest.raises(TaskError, match="larger context"):
+        gateway(workspace, backend="openai").ask(request())

@@ -4,14 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from opentopos.engine.backends import anthropic_api
+from opentopos.engine.backends import api_backend
 from opentopos.engine.backends.budget import Budget
 from opentopos.engine.backends.choice import BackendChoice, check_connection, open_backend, open_service
 from opentopos.engine.backends.image_models import ImageChoice
 from opentopos.engine.backends.messages import Message, Usage
-from opentopos.engine.substrate.errors import InputError, Stopped
+from opentopos.engine.substrate.errors import InputError, Stopped, TaskError
 from opentopos.tests.support.asking import gateway, picture, request
-from opentopos.tests.support.servers import DUMMY_KEY, ChatServer, Fault, MessagesServer
+from opentopos.tests.support.servers import DUMMY_KEY, ChatServer, Fault, MessagesServer, texts
 
 
 def test_anthropic_streams_images_and_caches_the_prefix_and_the_conversation(workspace, serve, tmp_path):
@@ -28,12 +28,14 @@ def test_anthropic_streams_images_and_caches_the_prefix_and_the_conversation(wor
     assert DUMMY_KEY in json.dumps(server.headers)
 
 
-def test_calls_that_share_a_prefix_let_one_fill_the_cache(workspace, serve, monkeypatch):
-    monkeypatch.setattr(anthropic_api, "MAX_WAIT_FOR_CACHE_SECONDS", 60)
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_calls_that_share_a_prefix_let_one_fill_the_cache(workspace, serve, monkeypatch, provider):
+    monkeypatch.setattr(api_backend, "MAX_WAIT_FOR_CACHE_SECONDS", 60)
     seen = []
-    server = serve(lambda _: time.sleep(0.3) or seen.append(len(server.requests)) or "ok")
+    server = serve(lambda _: time.sleep(0.3) or seen.append(len(server.requests)) or "ok", provider=provider)
+    requests = [request(task=f"part.P{n}", system="Use the kit. " * 400) for n in range(3)]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(gateway(workspace).ask, [request(task=f"part.P{n}") for n in range(3)]))
+        list(pool.map(gateway(workspace, backend=provider).ask, requests))
     assert seen[0] == 1 and len(seen) == 3
 
 
@@ -61,7 +63,7 @@ def test_chat_completions_carry_images_and_count_cached_and_thinking_tokens(
     answer = gateway(workspace, backend=provider).ask(request(images=[picture(tmp_path / "a.jpg")]))
     assert answer.usage == Usage(100, 75, 900) and answer.cost_usd > 0
     (body,) = server.requests
-    assert body[limit] == 16000 and body["messages"][0] == {"role": "system", "content": "You write Blender Python."}
+    assert body[limit] == 16000 and (body["messages"][0]["role"], texts(body)[0]) == ("system", request().system)
     assert body["messages"][1]["content"][0]["image_url"]["url"].startswith("data:image/jpeg;base64,/9j/")
     assert server.headers[0]["authorization"] == f"Bearer {DUMMY_KEY}"
 
@@ -163,8 +165,67 @@ def test_a_picture_is_retried_priced_and_paid_for_once(workspace, serve, tmp_pat
         gateway(workspace, Budget(0.07), backend="handoff").paint("texture.Top", choice, "walnut")
 
 
-def test_the_test_of_sight_waits_for_a_server_that_is_busy():
+def test_the_test_of_vision_waits_for_a_server_that_is_busy():
     replies = [Fault(503), Fault(429), "yellow, blue, red"]
     with ChatServer(lambda _: replies.pop(0)) as server:
         open_service(BackendChoice(backend="openai", model="loading", base_url=f"{server.url}/v1"), "judge")
     assert replies == []
+
+
+@pytest.mark.parametrize(("fault", "tries"), [(Fault(404), 1), (Fault(403), 1), (Fault(503), 7)])
+def test_a_failed_image_model_is_given_up_and_the_agents_go_on(workspace, serve, fault, tries):
+    serve("ok")
+    images, models = serve(fault, provider="gemini"), gateway(workspace)
+    for prompt in ("oak", "ash"):
+        with pytest.raises(TaskError, match=str(fault.status)):
+            models.paint("texture.Seat", ImageChoice(backend="gemini"), prompt)
+    assert len(images.requests) == tries and models.ask(request()).text == "ok"
+
+
+def test_gemini_takes_googles_name_for_its_key_too(workspace, serve, monkeypatch):
+    server = serve("ok", provider="gemini")
+    monkeypatch.setenv("GOOGLE_API_KEY", "the-google-key")
+    gateway(workspace, backend="gemini").ask(request())
+    monkeypatch.delenv("GEMINI_API_KEY")
+    gateway(workspace, backend="gemini").ask(request(turn=2))
+    assert [headers["authorization"] for headers in server.headers] == [f"Bearer {DUMMY_KEY}", "Bearer the-google-key"]
+
+
+@pytest.mark.parametrize(("model", "marked"), [(None, True), ("gpt-5.6", True), ("gpt-5.5", False), ("gpt-4o", False)])
+def test_newer_gpt_models_get_a_cache_breakpoint_after_the_system_text(workspace, serve, model, marked):
+    server = serve("ok", provider="openai")
+    gateway(workspace, backend="openai", model=model).ask(request())
+    block = {"type": "text", "text": request().system, "prompt_cache_breakpoint": {"mode": "explicit"}}
+    assert server.requests[0]["messages"][0]["content"] == ([block] if marked else request().system)
+
+
+SCHEMA = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [
+        ("prompt_cache_breakpoint", "prompt_cache_breakpoint is not supported on this model"),
+        ("response_format", "Invalid request"),
+        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+    ],
+)
+def test_what_a_server_rejects_is_left_out_from_then_on(workspace, serve, field, words):
+    server = serve(lambda body: Fault(400, words) if f'"{field}"' in json.dumps(body) else "ok", provider=None)
+    models = gateway(workspace, backend="openai", base_url=server.url, model="gpt-6")
+    assert [models.ask(request(turn=turn, schema=SCHEMA)).text for turn in (1, 2)] == ["ok", "ok"]
+    assert len(server.requests) == 3 and "reasoning_effort" in server.requests[-1]
+
+
+def test_a_schema_is_sent_in_each_apis_form(workspace, serve):
+    claude, gpt = serve("{}"), serve("{}", provider="openai")
+    gateway(workspace).ask(request(schema=SCHEMA))
+    gateway(workspace, backend="openai").ask(request(turn=2, schema=SCHEMA))
+    assert claude.requests[0]["output_config"]["format"] == {"type": "json_schema", "schema": SCHEMA}
+    assert gpt.requests[0]["response_format"]["json_schema"] == {"name": "answer", "strict": True, "schema": SCHEMA}
+
+
+def test_an_answer_that_never_meets_its_schema_is_asked_for_without_it(workspace, serve):
+    failed = Fault(stop_reason="schema_enforcement_failed")
+    serve(lambda body: failed if "format" in body["output_config"] else "{}")
+    assert gateway(workspace).ask(request(schema=SCHEMA)).text == "{}"

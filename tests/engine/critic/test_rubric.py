@@ -1,5 +1,6 @@
 import pytest
-from opentopos.engine.critic.rubric import BUILT_IN_RUBRICS, Rubric, verdict_from
+from jsonschema import Draft202012Validator
+from opentopos.engine.critic.rubric import BUILT_IN_RUBRICS, Rubric, verdict_from, verdict_schema
 from opentopos.engine.substrate.documents import read_document
 from opentopos.engine.substrate.errors import InputError
 
@@ -30,4 +31,19 @@ def test_a_score_that_is_not_between_0_and_1_is_invalid(score):
 
 def test_a_fix_must_name_something_that_exists():
     with pytest.raises(InputError, match="unknown target Wing"):
-        verdict_from(reply(1) | {"fixes": [{"target": "Wing", "instruction": ""}]}, ASSEMBLY, ["Lid"])
+        verdict_from(reply(1) | {"fixes": [{"target": "Wing", "instruction": ""}]}, ASSEMBLY, ["Lid", "Leg"])
+
+
+def test_a_part_judges_fix_is_for_that_part_whatever_it_names():
+    verdict = verdict_from(
+        reply(1) | {"fixes": [{"target": "the handle", "instruction": "Round it."}]}, ASSEMBLY, ["Lid"]
+    )
+    assert [(fix.target, fix.instruction) for fix in verdict.fixes] == [("Lid", "Round it.")]
+
+
+def test_the_schema_admits_a_whole_reply_and_no_other():
+    admits = Draft202012Validator(verdict_schema(ASSEMBLY, ["Lid", "Leg"])).is_valid
+    whole = reply(0.8) | {"keep": "", "fixes": [{"instruction": "Round it.", "target": "Lid"}]}
+    assert admits(whole) and verdict_from(whole, ASSEMBLY, ["Lid", "Leg"]).passed
+    assert not admits(whole | {"criteria": {}})
+    assert not admits(whole | {"fixes": [{"instruction": "", "target": "Wing"}]})

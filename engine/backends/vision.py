@@ -6,10 +6,9 @@ import threading
 from pathlib import Path
 
 from ..substrate.errors import InputError
-from .backend import Backend, Call
-from .faults import Fault
+from .backend import Backend
 from .messages import Message, Request
-from .retries import Retries
+from .retries import ask_with_retries
 
 TEXT_ONLY = re.compile(r"(.*/)?(gpt-3\.5.*|gpt-4(-0314|-0613|-32k.*)?|o[13]-mini.*|o1-preview.*|gpt-oss.*)")
 TEST_COLOURS = ("yellow", "blue", "red")
@@ -26,17 +25,7 @@ def blind_judge(model: str) -> InputError:
     )
 
 
-def _ask(backend: Backend, request: Request) -> str:
-    retries = Retries()
-    while True:
-        call = Call(threading.Event())
-        try:
-            return backend.complete(request, call)
-        except Fault as fault:
-            call.sleep(retries.wait_after(fault))
-
-
-def check_sight(backend: Backend) -> None:
+def check_vision(backend: Backend, cancel: threading.Event) -> None:
     """Show the model three stripes. Some servers drop images without a word, so asking is the only sure way."""
     from PIL import Image
 
@@ -47,6 +36,6 @@ def check_sight(backend: Backend) -> None:
         path = Path(folder, "stripes.png")
         picture.save(path)
         question = Message("user", "Name the colours of the stripes in this image, in English.", (path,))
-        answer = _ask(backend, Request("sight", 0, "judge", "", (question,), "json", 2000))
+        answer = ask_with_retries(backend, Request("vision", 0, "judge", "", (question,), "json", 2000), cancel)
     if not all(colour in answer.lower() for colour in TEST_COLOURS):
         raise blind_judge(backend.model)
