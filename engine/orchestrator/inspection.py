@@ -16,7 +16,7 @@ from ..substrate.blender import Blender
 from ..substrate.errors import InputError, TaskError
 from ..substrate.workspace import Workspace
 from ..tools.modelling.cuts import cut_clearances
-from ..tools.modelling.part_builds import build_part
+from ..tools.modelling.part_builds import build_part, rough_size
 from .sources import Sources
 
 MAX_ASSET_TRIANGLES = 10_000_000
@@ -45,18 +45,19 @@ class Inspector:
         self._workspace = workspace
         self._sources = sources
         self._blender = blender
-        self._built: dict[tuple[str, str], Mesh | str] = {}
+        self._built: dict[tuple[str, str, float], Mesh | str] = {}
         self._cut: tuple[str, Assembly, list[Finding]] | None = None
         self._checked: tuple[str, list[Finding]] | None = None
         self._cutting, self._checking = threading.Lock(), threading.Lock()
 
     def build(self, part: str, source: str) -> Mesh:
-        if (part, source) not in self._built:
+        key = part, source, rough_size(self._sources.blueprint())
+        if key not in self._built:
             try:
-                self._built[part, source] = build_part(self._blender, self._workspace, part, source)
+                self._built[key] = build_part(self._blender, self._workspace, *key)
             except TaskError as error:
-                self._built[part, source] = str(error)
-        outcome = self._built[part, source]
+                self._built[key] = str(error)
+        outcome = self._built[key]
         if isinstance(outcome, str):
             raise TaskError(outcome)
         return outcome
@@ -70,7 +71,8 @@ class Inspector:
         return self.build(part, source)
 
     def mesh_if_built(self, part: str) -> Mesh | None:
-        outcome = self._sources.edited_mesh(part) or self._built.get((part, self._sources.script(part) or ""))
+        key = part, self._sources.script(part) or "", rough_size(self._sources.blueprint())
+        outcome = self._sources.edited_mesh(part) or self._built.get(key)
         return outcome if isinstance(outcome, Mesh) else None
 
     def with_meshes(self, meshes: dict[str, Mesh]) -> Assembly:

@@ -86,10 +86,10 @@ class Blender:
         result: dict[str, Any] = reply["result"]
         return result
 
-    def run_script(self, name: str, source: str) -> ScriptRun:
+    def run_script(self, name: str, source: str, asset_size: float = 1.0) -> ScriptRun:
         """Run a part script in the sandbox."""
         scripts = self._scripts_with_kit() if self.executable and _USES_KIT.search(source) else self._scripts
-        return self._run_confined(scripts, {"name": name, "source": source})
+        return self._run_confined(scripts, {"name": name, "source": source, "asset_size": asset_size})
 
     def probe(self) -> BlenderInfo:
         """Ask a real part child, locked down as it would be for a script, what it is and what confines it."""

@@ -47,7 +47,7 @@ def run_confined(message: dict[str, Any], inherited: Sequence[int]) -> NoReturn:
             report = {"version": bpy.app.version_string, "guards": guards, "warnings": warnings}
             _finish(result, json.dumps(report | {"has_manifold": "manifold3d" in sys.modules}).encode())
         sys.stdout = sys.stderr = PrintCounter(policy.printed_characters, result)
-        _finish(result, run_script(request["name"], request["source"], policy))
+        _finish(result, run_script(request["name"], request["source"], request["asset_size"], policy))
     except BaseException:
         traceback.print_exc()
         sys.stderr.flush()

@@ -13,6 +13,7 @@ import bpy
 import numpy as np
 
 from ...engine.substrate.sandbox import ERROR_MARK, MESH_MARK, Policy
+from ..kit.segments import set_asset_size
 from .guards.imports import guarded_import
 from .part_mesh import ContractError, mesh_of
 
@@ -20,8 +21,9 @@ MAX_FRAMES = 8
 MAX_ERROR_CHARACTERS = 1500
 
 
-def run_script(name: str, source: str, policy: Policy) -> bytes:
+def run_script(name: str, source: str, asset_size: float, policy: Policy) -> bytes:
     """The content of the result file."""
+    set_asset_size(asset_size)
     source = source.removeprefix("\ufeff")
     try:
         return MESH_MARK + mesh_of(_build(name, source, policy)).to_bytes()

@@ -6,6 +6,7 @@
 - Solids combine with `+`, `-` and `&`; the right side may be a list of solids, or a closed bpy object. Nothing changes
   in place: use the returned solid. `&` binds more loosely than `+` and `-`.
 - Rounding (`edge`, `corner`) stays inside the given extents, and is reduced if too large; `chamfer=True` makes it flat.
+- Curves keep within 1/1250 of the asset's size (0.4 mm at most), with no more segments than that takes.
 - Untagged faces have the part's own material. A cut shows the material it cuts through, or the cutter's if tagged.
 
 ```python

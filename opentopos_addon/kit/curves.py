@@ -1,7 +1,6 @@
 """Outlines and paths: plain lists of points, so that scripts can join them with `+`."""
 
 import math
-from bisect import bisect
 from collections.abc import Sequence
 
 import manifold3d
@@ -23,17 +22,9 @@ from .arguments import (
     unit,
     whole,
 )
+from .segments import arc_steps, circle_steps, quarter_steps
 
 GENTLE = math.radians(20)  # a smaller turn is taken to be part of a curve already
-
-
-def circle_steps(radius: float) -> int:
-    """A multiple of four, so that a circle reaches its box."""
-    return (12, 16, 24, 32, 48, 64, 96)[bisect((0.0015, 0.004, 0.012, 0.04, 0.12, 0.4), radius)]
-
-
-def quarter_steps(radius: float) -> int:
-    return (3, 4, 6, 8, 12)[bisect((0.0031, 0.0101, 0.0401, 0.15), radius)]
 
 
 def listed(points: Array) -> Outline:
@@ -56,6 +47,12 @@ def signed_area(ring: Array) -> float:
 def rings_of(section: manifold3d.CrossSection) -> list[Array]:
     """Outer rings anticlockwise, holes clockwise."""
     return [np.array(ring) for ring in section.simplify(1e-8).to_polygons()]
+
+
+def thickness_of(rings: list[Array]) -> float:
+    """The mean thickness of the shape inside them."""
+    perimeter = sum(np.linalg.norm(ring - np.roll(ring, 1, axis=0), axis=1).sum() for ring in rings)
+    return float(2 * abs(sum(map(signed_area, rings))) / perimeter)
 
 
 def region(outline: Points, name: str, corner: float | Sequence[float] = 0) -> manifold3d.CrossSection:
@@ -113,7 +110,7 @@ def circle(center: Point, radius: float | Sequence[float], sides: int | None = N
 def arc(center: Point, radius: float, start: float, end: float) -> Outline:
     """From `start` to `end` degrees, 0 = +u, 90 = +v."""
     radius, start, end = positive(radius, "arc: radius"), number(start, "arc: start"), number(end, "arc: end")
-    steps = max(3, math.ceil(max(24, circle_steps(radius)) * abs(end - start) / 360))
+    steps = max(3, arc_steps(radius, math.radians(abs(end - start)), 15))
     angles = np.radians(np.linspace(start, end, steps + 1))
     return listed(point(center, "arc: center", 2) + radius * np.c_[np.cos(angles), np.sin(angles)])
 
@@ -147,7 +144,7 @@ def smooth(points: Points, closed: bool = False) -> Outline:
     for index in range(len(array) - (not closed)):
         leaving, arriving = tangents[index], tangents[(index + 1) % len(array)]
         turn = np.arccos(np.clip(unit(np.array([leaving, arriving])) @ after[index], -1, 1)).sum()
-        steps = int(np.clip(math.ceil(turn / math.radians(9) - 1e-4), 1, 12))
+        steps = arc_steps(lengths[index] / turn, turn, 9) if turn > 1e-4 else 1
         pieces.append(array[index] + lengths[index] * hermite(after[index], leaving, arriving, steps))
     return listed(np.concatenate([*pieces, array[:1] if closed else array[-1:]]))
 

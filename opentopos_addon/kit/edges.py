@@ -7,7 +7,7 @@ import numpy as np
 from manifold3d import Manifold
 
 from .arguments import Array, unit
-from .curves import quarter_steps
+from .segments import arc_steps
 from .skin import skin
 from .surfaces import Surface, fuse
 
@@ -60,7 +60,7 @@ def edge_cutter(manifold: Manifold, radius: float, chamfer: bool) -> Manifold:
     surface = Surface.of(manifold.remove_degenerates())
     radius = min(radius, 0.499 * float(np.ptp(surface.vertices, axis=0).min()))
     edges, normals = _sharp_edges(surface)
-    shares = np.linspace(0, 1, 2 if chamfer else quarter_steps(radius) + 2)[None, :, None]
+    shares = np.linspace(0, 1, 2 if chamfer else arc_steps(radius, np.pi / 2, 45) + 1)[None, :, None]
     cutters = []
     for chain in _chains(edges, normals):
         points, sides = surface.vertices[edges[chain, 0]], normals[chain, 0]
@@ -84,5 +84,5 @@ def edge_cutter(manifold: Manifold, radius: float, chamfer: bool) -> Manifold:
         if not chamfer:
             exact = unit(np.cross(np.cross(left, right), spokes))
             around[0, :, : shares.size - 1], around[1, :, : shares.size - 1] = exact[:, :-1], exact[:, 1:]
-        cutters.append(skin([rings], bool(closed), around))
+        cutters.append(skin([rings], bool(closed), around, thickness=0))
     return fuse(cutters)

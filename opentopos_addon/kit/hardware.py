@@ -21,6 +21,7 @@ from .arguments import (
 from .curves import circle, rect, region, smooth
 from .prisms import box, prism
 from .revolved import cylinder, lathe
+from .segments import circle_steps
 from .solid import Solid, union
 from .swept import pipe
 
@@ -54,7 +55,8 @@ def hinge(
         plate = prism(region(outline, "hinge"), axes, -radius / 4, radius / 4).move(start)
         result += plate - [barrel(index, radius + gap, -gap / 2) for index in range(not moving, count, 2)]
     if moving:
-        return result - cylinder(start - axis * gap, start + axis * (length + gap), pin + gap)
+        bore = (pin + gap) / np.cos(np.pi / circle_steps(pin + gap))  # so that its flats keep the gap
+        return result - cylinder(start - axis * gap, start + axis * (length + gap), bore)
     return result + cylinder(start + axis * pitch / 2, start + axis * (length - pitch / 2), pin)
 
 
@@ -106,7 +108,7 @@ def knob(a: Point, b: Point, radius: float, style: str = "round") -> Solid:
         return lathe(np.array(shape) * (radius, length), start, axis)
     if style == "fluted":
         side = start + axes[0] * radius * 1.05
-        flute = cylinder(side + axis * length / 5, side + axis * length * 1.1, radius * 0.12, sides=12)
+        flute = cylinder(side + axis * length / 5, side + axis * length * 1.1, radius * 0.12)
         return cylinder(start, end, radius, (0, edge)) - flute.around(18, axis, start)
     skirt = lathe([(radius, 0), (radius, length * 0.2), (radius * 0.86, length * 0.45)], start, axis, edge / 2)
     grip = rect((-0.22 * radius, -0.8 * radius), (0.22 * radius, 0.8 * radius), radius / 6)
@@ -146,6 +148,6 @@ def grille(a: Point, b: Point, pitch: float, style: str = "slots", border: float
     if slots:
         holes = [rect((-field[0] / 2, v - pitch / 4), (field[0] / 2, v + pitch / 4), pitch / 4) for v in vs]
     else:
-        holes = [circle((u, v), pitch / 3, 12) for u in us for v in vs]
+        holes = [circle((u, v), pitch / 3) for u in us for v in vs]
     openings = CrossSection([np.array(hole) for hole in holes])
     return box(low, high) - prism(openings, axes, -size[2], size[2]).move((low + high) / 2)

@@ -8,6 +8,7 @@ from .arguments import Direction, KitError, Point, axes_across, direction, numbe
 from .curves import circle, rect, region, stroke
 from .prisms import prism
 from .revolved import cylinder, lathe
+from .segments import circle_steps
 from .skin import skin
 from .solid import Solid
 
@@ -106,9 +107,10 @@ def spring(a: Point, b: Point, radius: float, wire: float, turns: float) -> Soli
     wire = min(positive(wire, "spring: wire"), 0.45 * radius, length / 5)
     # Coils that touched would make the surface cross itself.
     turns = min(positive(turns, "spring: turns"), (length - 2 * wire) / (2.1 * wire), 100)
-    angles = np.r_[np.arange(0, turns * 20 - 0.2), turns * 20] * math.tau / 20
+    steps = max(12, circle_steps(radius))
+    angles = np.r_[np.arange(0, turns * steps - 0.2), turns * steps] * math.tau / steps
     axes = axes_across(axis)
     outwards = (np.c_[np.cos(angles), np.sin(angles)] @ axes[:2])[:, None]
     heights = (wire + (length - 2 * wire) * angles / angles[-1])[:, None, None]
-    u, v = np.array(circle((0, 0), wire, 12)).T[:, None, :, None]
-    return Solid(("", skin([start + outwards * (radius - wire + u) + axis * (heights + v)])))
+    u, v = np.array(circle((0, 0), wire)).T[:, None, :, None]
+    return Solid(("", skin([start + outwards * (radius - wire + u) + axis * (heights + v)], regular=True)))

@@ -7,7 +7,8 @@ import numpy as np
 from manifold3d import CrossSection
 
 from .arguments import TINY, Array, KitError, Point, Points, corners, each, number, plane_axes, unit
-from .curves import quarter_steps, rect, region, rings_of, signed_area
+from .curves import rect, region, rings_of, signed_area, thickness_of
+from .segments import quarter_steps
 from .skin import skin
 from .solid import Solid
 
@@ -78,7 +79,7 @@ def prism(
     radii *= min(1, abs(end - start) / max(radii.sum(), TINY))
     while (stacks := _stacks(rings, start, end, radii, chamfer)) is None:
         radii = np.where(radii > 1e-5, radii * 0.7, 0)
-    return Solid(("", skin([stack @ axes for stack in stacks])))
+    return Solid(("", skin([stack @ axes for stack in stacks], thickness=thickness_of(rings))))
 
 
 def box(a: Point, b: Point, edge: float = 0, chamfer: bool = False) -> Solid:

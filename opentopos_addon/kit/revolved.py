@@ -24,7 +24,8 @@ from .arguments import (
     span,
     whole,
 )
-from .curves import circle, circle_steps, filleted, region, rings_of, signed_area
+from .curves import circle, filleted, region, rings_of, signed_area, thickness_of
+from .segments import circle_steps, sphere_steps
 from .skin import skin
 from .solid import ORIGIN, Solid
 
@@ -35,17 +36,18 @@ def _spun(ring: Array, origin: Array, axis: Array, steps: int) -> Manifold:
     angles = np.arange(steps) * math.tau / steps
     spokes = np.c_[np.cos(angles), np.sin(angles)] @ axes_across(axis)[:2]
 
-    def rings(profile: Array) -> Array:
-        return np.asarray(origin + profile[:, :1, None] * spokes + profile[:, 1:, None] * axis)
+    def surface(profile: Array, closed: bool) -> Manifold:
+        rings = origin + profile[:, :1, None] * spokes + profile[:, 1:, None] * axis
+        return skin([rings], closed, thickness=thickness_of([ring]), regular=True)
 
     if not on_axis.any():
-        return skin([rings(ring)], closed=True)
+        return surface(ring, True)
     # Each run from the axis back to the axis is a closed surface: the largest is the outside, the rest are voids.
     ring = np.roll(ring, -int(on_axis.argmax()), axis=0)
     ring = np.r_[ring, ring[:1]]
     stops = np.flatnonzero(ring[:, 0] <= TINY)
     runs = [ring[first : last + 1] for first, last in pairwise(stops) if last > first + 1]
-    outside, *voids = sorted((skin([rings(_without_flat_ends(run))]) for run in runs), key=lambda m: -m.volume())
+    outside, *voids = sorted((surface(_without_flat_ends(run), False) for run in runs), key=lambda m: -m.volume())
     for void in voids:
         outside -= void
     return outside
@@ -126,7 +128,7 @@ def sphere(center: Point, radius: float | Sequence[float]) -> Solid:
     """Three radii give an ellipsoid."""
     radii = each(radius, 3, "sphere: radius")
     positive(radii.min(), "sphere: radius")
-    steps = min(48, circle_steps(radii.max()))
+    steps = sphere_steps(radii.max())
     angles = np.linspace(0, math.pi, steps // 2 + 1)
     ball = _spun(np.c_[np.sin(angles), np.cos(angles)], np.zeros(3), np.eye(3)[2], steps)
     return Solid(("", ball)).scale(radii.tolist()).move(point(center, "sphere: center"))
@@ -135,5 +137,5 @@ def sphere(center: Point, radius: float | Sequence[float]) -> Solid:
 def torus(center: Point, radius: float, tube: float, axis: Direction = "z") -> Solid:
     """Outer radius = radius + tube."""
     tube = positive(tube, "torus: tube")
-    ring = circle((positive(radius, "torus: radius"), 0), tube, min(24, circle_steps(tube / 2)))
+    ring = circle((positive(radius, "torus: radius"), 0), tube)
     return lathe([*ring, ring[0]], point(center, "torus: center"), direction(axis, "torus: axis"))

@@ -5,6 +5,7 @@ import numpy as np
 
 from .arguments import TINY, Array, axes_across, unit
 from .curves import signed_area
+from .segments import WIDEST_TURN, chord_error, kept_rings, short_length
 from .surfaces import CREASE, untagged
 
 _ROUNDS_INTO_CAP = np.cos(np.radians(22))
@@ -23,7 +24,8 @@ def tangents(curves: Array, closed: bool) -> Array:
     after = np.where(length > TINY, unit(ahead), 0)
     before, previous = np.roll(after, 1, axis=1), np.roll(length, 1, axis=1)
     cosine = (before * after).sum(axis=2, keepdims=True)
-    curved = (cosine > CREASE) & (cosine < _STRAIGHT)
+    crease = np.where(np.maximum(length, previous) <= short_length(), WIDEST_TURN, CREASE)
+    curved = (cosine > crease) & (cosine < _STRAIGHT)
     size = np.linalg.norm(np.ptp(curves, axis=1), axis=1)[:, None, None]
     blends = curved & (np.roll(curved, 1, axis=1) | np.roll(curved, -1, axis=1))
     blends &= np.minimum(length, previous) < 0.3 * size
@@ -42,20 +44,41 @@ def _welded(rings: Array) -> Array:
     )
 
 
-def _wall(rings: Array, index: Array, closed: bool, around: Array | None) -> tuple[Array, Array]:
-    around = tangents(rings, True) if around is None else around
-    along = tangents(rings.swapaxes(0, 1), closed).swapaxes(1, 2)
-    i, j = np.meshgrid(np.arange(len(rings) - (not closed)), np.arange(rings.shape[1]), indexing="ij")
-    quads, normals = [], []
+def _corner_normals(rings: Array, closed: bool, around: Array | None) -> Array:
+    """(2, 2, rings, points, 3): at each point, for the quads before and after its ring, and before and after it."""
+    starts, ends = tangents(rings, True) if around is None else around
+    sideways = np.array([np.roll(ends, 1, axis=1), starts])
+    starts, ends = tangents(rings.swapaxes(0, 1), closed).swapaxes(1, 2)
+    along = (np.roll(ends, 1, axis=0), starts) if closed else (np.r_[starts[:1], ends], np.r_[starts, ends[-1:]])
+    # Where a ring has shrunk to a point, the ring across the quad knows the direction.
+    known = sideways.any(axis=3, keepdims=True)
+    across = [np.where(known, sideways, np.roll(sideways, shift, axis=1)) for shift in (1, -1)]
+    if not closed:  # an end ring has quads on one side only
+        across[0][:, 0], across[1][:, -1] = across[1][:, 0], across[0][:, -1]
+    return unit(np.cross(np.array(across), np.array(along)[:, None]))
+
+
+def _thinned(rings: Array, normals: Array, closed: bool, error: float, regular: bool) -> tuple[Array, Array]:
+    """Without the points and rings that it doesn't need. Its normals are those of the finer surface."""
+    if not error:
+        return rings, normals
+    if not regular:
+        columns = kept_rings(rings.swapaxes(0, 1), normals[1].swapaxes(1, 2), True, error)
+        rings, normals = rings[:, columns], normals[:, :, :, columns]
+    rows = kept_rings(rings, normals[:, 1], closed, error)
+    return rings[rows], normals[:, :, rows]
+
+
+def _wall(index: Array, normals: Array, closed: bool) -> tuple[Array, Array]:
+    count, points = index.shape
+    i, j = np.arange(count - (not closed))[:, None], np.arange(points)
+    quads, corners = [], []
     for up, right in ((0, 0), (0, 1), (1, 1), (1, 0)):
-        ring, column = (i + up) % len(rings), (j + right) % rings.shape[1]
-        sideways = around[right, ring, j]
-        # Where a ring has shrunk to a point, the ring across the quad knows the direction.
-        sideways = np.where(sideways.any(axis=2, keepdims=True), sideways, around[right, (i + 1 - up) % len(rings), j])
+        ring, column = (i + up) % count, (j + right) % points
         quads.append(index[ring, column])
-        normals.append(unit(np.cross(sideways, along[up, i, column])))
+        corners.append(normals[1 - up, 1 - right, ring, column])
     halves = [[0, 1, 2], [0, 2, 3]]
-    return np.stack(quads, 2)[:, :, halves].reshape(-1, 3), np.stack(normals, 2)[:, :, halves].reshape(-1, 3, 3)
+    return np.stack(quads, 2)[:, :, halves].reshape(-1, 3), np.stack(corners, 2)[:, :, halves].reshape(-1, 3, 3)
 
 
 def _facing(ring: Array) -> Array:
@@ -75,15 +98,26 @@ def _cap(vertices: Array, loops: list[Array]) -> tuple[Array, Array]:
     return np.concatenate(loops)[np.array(manifold3d.triangulate(flat, allow_convex=False))], normal
 
 
-def skin(stacks: list[Array], closed: bool = False, around: Array | None = None) -> manifold3d.Manifold:
+def skin(
+    stacks: list[Array],
+    closed: bool = False,
+    around: Array | None = None,
+    thickness: float = np.inf,
+    regular: bool = False,
+) -> manifold3d.Manifold:
     """The solid inside stacks of rings (rings, points, 3), holes wound the other way; capped unless `closed`.
 
-    `around` gives a single stack's ring tangents where the caller knows them better than `tangents` can.
+    `around` gives a single stack's ring tangents where the caller knows them better than `tangents` can. Whatever is
+    within the chord error is left out, but less in a shape of small `thickness`, whose two sides might cross, and no
+    point of a `regular` polygon.
     """
+    error = min(chord_error(), thickness / 4)
+    thinned = [_thinned(stack, _corner_normals(stack, closed, around), closed, error, regular) for stack in stacks]
+    stacks = [stack for stack, _ in thinned]
     vertices = np.concatenate([stack.reshape(-1, 3) for stack in stacks])
     starts = np.cumsum([0] + [stack.size // 3 for stack in stacks])
     indices = [_welded(stack) + start for stack, start in zip(stacks, starts, strict=False)]
-    walls = [_wall(stack, index, closed, around) for stack, index in zip(stacks, indices, strict=True)]
+    walls = [_wall(index, normals, closed) for (_, normals), index in zip(thinned, indices, strict=True)]
     triangles, normals = (np.concatenate(arrays) for arrays in zip(*walls, strict=True))
     for end, inner, winding in () if closed else ((0, 1, -1), (-1, -2, 1)):
         faces, normal = _cap(vertices, [index[end, ::winding] for index in indices])

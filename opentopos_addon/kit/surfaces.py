@@ -7,6 +7,7 @@ import numpy as np
 from manifold3d import Manifold
 
 from .arguments import Array, unit
+from .segments import WIDEST_TURN, short_length
 
 CREASE = np.cos(np.radians(35))
 _HAS_NORMALS = 2
@@ -148,7 +149,12 @@ def shaded(manifold: Manifold) -> Manifold:
     rank = np.arange(len(mine)) - np.repeat(np.cumsum(counts[owners]) - counts[owners], counts[owners])
     other = order[(np.cumsum(counts) - counts)[owners[mine]] + rank]
     both_large = np.minimum(shares[mine // 3], shares[other // 3]) > 0.03
-    blend = (faces[mine // 3] * faces[other // 3]).sum(axis=1) > np.cos(np.radians(np.where(both_large, 16, 31)))
+    lengths = np.zeros(len(faces))
+    np.maximum.at(lengths, facets, np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1))
+    is_narrow = np.bincount(facets, areas / 2)[facets] <= short_length() * lengths[facets]
+    crease = np.cos(np.radians(np.where(both_large, 16, 33)))
+    crease[is_narrow[mine // 3] | is_narrow[other // 3]] = WIDEST_TURN
+    blend = (faces[mine // 3] * faces[other // 3]).sum(axis=1) > crease
     pulls = faces[other // 3] * (weights[other] * blend)[:, None]
     normals = unit(np.stack([np.bincount(mine, pulls[:, k]) for k in range(3)], axis=1))
     return untagged(surface.vertices, surface.triangles, normals.reshape(-1, 3, 3))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from .arguments import TINY, Array, KitError, Points, axes_across, each, number, plane_axes, point_list, positive, unit
-from .curves import circle, circle_steps, distinct, filleted, hermite, region, rings_of, signed_area
+from .curves import circle, distinct, filleted, hermite, region, rings_of, signed_area, thickness_of
 from .skin import skin, tangents
 from .solid import Solid, turning
 
@@ -52,7 +52,8 @@ def _swept(rings: list[Array], path: Points, bend: float, scale: float | Sequenc
     for index, (arriving, leaving) in enumerate(zip(before, after, strict=True)):
         axes, mitre = frames[index] @ turning(arriving, twist * index / len(line)).T, arriving + leaving
         placed.append(sizes[index] * (axes - np.outer(axes @ mitre / (arriving @ mitre), arriving)))
-    return Solid(("", skin([line[:, None] + ring @ np.array(placed) for ring in rings], closed)))
+    stacks = [line[:, None] + ring @ np.array(placed) for ring in rings]
+    return Solid(("", skin(stacks, closed, thickness=thickness_of(rings), regular=name == "pipe")))
 
 
 def _several(value: float | Sequence[float], name: str) -> Array:
@@ -74,7 +75,7 @@ def pipe(
     widest = positive(radii.max(), "pipe: radius")
     if (hole := number(bore, "pipe: bore")) >= widest:
         raise KitError(f"pipe: bore is the inner radius and must be below radius ({widest:g}), not {hole:g}")
-    ring = np.array(circle((0, 0), widest, circle_steps(widest / 2)))
+    ring = np.array(circle((0, 0), widest))
     rings = [ring, ring[::-1] * hole / widest] if hole > TINY else [ring]
     bend = 2 * widest if bend is None else number(bend, "pipe: bend")
     return _swept(rings, path, bend and max(bend, 1.05 * widest), radii / widest, "pipe").rounded(

@@ -1,13 +1,15 @@
 """From a part script to its mesh, through the sandbox."""
 
+import math
 import re
-from functools import cache
+from contextlib import suppress
 
+from ...asset.assembly import Assembly
 from ...geometry.mesh import Mesh
 from ...substrate.blender import Blender
-from ...substrate.blender_child import CHILD_FOLDER
+from ...substrate.cache import Cache
 from ...substrate.errors import InputError, TaskError
-from ...substrate.files import digest, write_file
+from ...substrate.files import write_file
 from ...substrate.sandbox import ERROR_MARK, MESH_MARK, Policy, ScriptRun
 from ...substrate.workspace import Workspace
 
@@ -16,37 +18,42 @@ MAX_MESSAGE_BYTES = 6000
 
 
 class PartError(TaskError):
-    """A script gave no mesh. The text says where it went wrong and how to mend it."""
+    """A script gave no mesh. The text says where it went wrong and how to fix it."""
 
 
-def build_part(blender: Blender, workspace: Workspace, name: str, source: str) -> Mesh:
+def rough_size(assembly: Assembly) -> float:
+    """The asset's size as the kit is told it: a power of two, so that a small change of design rebuilds nothing."""
+    return 2.0 ** round(math.log2(max(assembly.size, 0.001)))
+
+
+def build_part(blender: Blender, workspace: Workspace, name: str, source: str, asset_size: float = 1.0) -> Mesh:
     if len(source) > MAX_SOURCE_CHARACTERS:
         raise PartError(f"{name}.py is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters.")
-    key = digest(name, source, _toolchain_digest())
-    mesh_file = workspace.cache("parts", f"{key}.npz")
+    cache, key = Cache(workspace, "parts"), (name, source, asset_size)
+    mesh_file = cache.path(key, ".npz")
     if mesh_file.is_file():
-        try:
+        with suppress(InputError):
             return Mesh.load(mesh_file)
-        except InputError:
-            mesh_file.unlink(missing_ok=True)
 
     # A failure is kept too, so that a resumed run neither waits for it again nor words it differently.
-    error_file = workspace.cache("parts", f"{digest(key, blender.identity, repr(blender.policy))}.txt")
+    error_file = cache.path((*key, blender.identity, repr(blender.policy)), ".txt")
     if error_file.is_file():
         with error_file.open("rb") as file:
             raise PartError(_printable(file.read(MAX_MESSAGE_BYTES)))
 
-    run = blender.run_script(name, source)
+    run = blender.run_script(name, source, asset_size)
     if run.ending == "killed":  # from outside, so no fault of the script's
-        run = blender.run_script(name, source)
+        run = blender.run_script(name, source, asset_size)
     try:
         mesh = _mesh_from(run, name, source, blender.policy)
     except PartError as error:
         text = _printable(str(error).encode(errors="replace")[:MAX_MESSAGE_BYTES])
         if run.ending not in ("killed", "stalled"):
-            write_file(error_file, text)
+            with suppress(OSError):  # the folder may be read-only
+                write_file(error_file, text)
         raise PartError(text) from None
-    mesh.save(mesh_file)
+    with suppress(OSError):
+        mesh.save(mesh_file)
     return mesh
 
 
@@ -94,10 +101,3 @@ def _last_position(stack: bytes, name: str, source: str) -> str:
 def _printable(data: bytes) -> str:
     """Without control characters, which could drive the user's terminal."""
     return "".join(c for c in data.decode(errors="replace") if c.isprintable() or c == "\n")
-
-
-@cache
-def _toolchain_digest() -> str:
-    """The code that decides which mesh a script gives."""
-    files = sorted([*CHILD_FOLDER.with_name("kit").rglob("*.py"), *CHILD_FOLDER.glob("part_*.py")])
-    return digest(*(file.read_bytes() for file in files))

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from opentopos.opentopos_addon import kit
 from opentopos.opentopos_addon.kit.arguments import unit
 from opentopos.opentopos_addon.kit.blender_objects import final_surface
+from opentopos.opentopos_addon.kit.segments import short_length
 
 A, B = (0, 0, 0), (0, 0, 0.1)
 SQUARE = kit.rect((0, 0), (0.1, 0.1))
@@ -83,7 +84,7 @@ SHAPES = {
         CUBE,
         7.97e-4,
     ),
-    "fitted": (lambda: kit.torus(A, 1, 0.3, (1, 2, 3)).fit(*CUBE), CUBE, None),
+    "fitted": (lambda: kit.torus(A, 0.1, 0.03, (1, 2, 3)).fit(*CUBE), CUBE, None),
     "round knob": (lambda: kit.knob(A, B, 0.05), DRUM, None),
     "fluted knob": (lambda: kit.knob(A, B, 0.05, "fluted"), DRUM, None),
     "dial": (lambda: kit.knob(A, B, 0.05, "dial"), DRUM, None),
@@ -104,13 +105,17 @@ def assert_sound(solid):
     crosses = surface.face_normals()
     areas = np.linalg.norm(crosses, axis=1)
     agreement = (surface.normals * unit(crosses)[:, None]).sum(axis=2).min(axis=1)
-    assert areas[agreement < math.cos(math.radians(30))].sum() < 0.002 * areas.sum()
+    corners = surface.vertices[surface.triangles]
+    widths = areas / np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
+    allowed = np.where(widths < short_length(), 47, 30)  # a tiny rounded edge is one or two strips
+    assert areas[agreement < np.cos(np.radians(allowed))].sum() < 0.002 * areas.sum()
     assert len(surface.manifold().decompose()) == 1
     assert len(surface.triangles) < 8000
 
 
 @pytest.mark.parametrize("name", SHAPES)
-def test_a_shape_is_one_well_shaded_solid_with_its_stated_extents(name):
+def test_a_shape_is_one_well_shaded_solid_with_its_stated_extents(name, asset_size):
+    asset_size(0.25)
     make, box, volume = SHAPES[name]
     solid = make()
     assert_sound(solid)
