@@ -1,6 +1,6 @@
 """One asset's speed, as ratios measured side by side against a loopback model.
 
-python benchmarks/speed.py [waiting] [recipe] [rebuild] [scale]
+python benchmarks/speed.py [waiting[=EXAMPLE]] [recipe] [rebuild] [scale]
 """
 
 import subprocess
@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
+from opentopos.engine.backends.replay import find_example
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.substrate.blender import Blender
 from opentopos.engine.substrate.workspace import Workspace
@@ -25,7 +26,14 @@ from opentopos.engine.tools.modelling.cuts import cut_clearances
 from opentopos.engine.tools.modelling.part_builds import build_part
 from opentopos.engine.tools.render.views import render_limits, render_motion, render_part, render_views
 from opentopos.tests.support.command import start
-from opentopos.tests.support.scripted_model import ScriptedModel, box_script, row_of_drawers, verdict, write_workspace
+from opentopos.tests.support.scripted_model import (
+    ScriptedModel,
+    box_script,
+    kind_of,
+    row_of_drawers,
+    verdict,
+    write_workspace,
+)
 from opentopos.tests.support.servers import MessagesServer
 
 CALL_SECONDS = 20
@@ -52,9 +60,9 @@ def timed_command(*arguments: object, environment: dict[str, str] | None = None)
     return time.perf_counter() - started, peak
 
 
-def make(out: Path, model: ScriptedModel, delay: float = 0) -> tuple[float, int]:
+def make(out: Path, model: Callable[[Any], str], delay: float = 0, prompt: str = "blocks") -> tuple[float, int]:
     with MessagesServer(model, delay=delay) as server:
-        return timed_command("make", "blocks", "--out", out, "--workers", 8, environment=server.environment)
+        return timed_command("make", prompt, "--out", out, environment=server.environment)
 
 
 def show(what: str, value: float, target: float, unit: str, detail: str) -> None:
@@ -63,10 +71,23 @@ def show(what: str, value: float, target: float, unit: str, detail: str) -> None
     )
 
 
-def waiting(folder: Path) -> None:
-    seconds, _ = make(folder / "waiting", ScriptedModel(DESIGN), CALL_SECONDS)
+def waiting(folder: Path, name: str = "tricycle") -> None:
+    """At default settings, with the answers of an example that passed at the first try."""
+    example, started = find_example(name), time.perf_counter()
+    asked: dict[str, list[float]] = {}
+
+    def recorded(body: Any) -> str:
+        role, _, part = kind_of(body).partition(":")
+        task = {"design": "01_design", "part": "03_part", "judge": "03_judge_part" if part else "06_judge"}[role]
+        asked.setdefault(task, []).append(time.perf_counter() - started)
+        file = f"{task}{'_' * bool(part)}{part}.{(len(body['messages']) + 1) // 2}.md"
+        return (example.folder / "answers" / file).read_text(encoding="utf-8")
+
+    seconds, _ = make(folder / name, recorded, CALL_SECONDS, example.prompt)
     critical = CALLS_ON_CRITICAL_PATH * CALL_SECONDS
-    show("8 parts against the model's critical path", seconds / critical, 1.3, "x", f"{seconds:.1f} s, {critical} s")
+    show(f"{name} against the model's critical path", seconds / critical, 1.3, "x", f"{seconds:.1f} s, {critical} s")
+    for task, times in asked.items():
+        print(f"       {task}: {len(times)} asked from {times[0]:.1f} to {times[-1]:.1f} s")
 
 
 def plain_step(
@@ -115,10 +136,11 @@ def scale(folder: Path) -> None:
 
 
 def main() -> None:
-    measurements = {function.__name__: function for function in (waiting, recipe, rebuild, scale)}
+    measurements: dict[str, Callable[..., None]] = {f.__name__: f for f in (waiting, recipe, rebuild, scale)}
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or measurements:
-            measurements[name](Path(folder))
+        for argument in sys.argv[1:] or measurements:
+            name, *options = argument.split("=")
+            measurements[name](Path(folder), *options)
 
 
 if __name__ == "__main__":

@@ -150,14 +150,17 @@ class Joint(Document):
                 raise ValueError("a fixed joint can't have mimic, passive or requires")
             return self
         needed = ("origin_xyz", "axis") if self.type == "continuous" else ("origin_xyz", "axis", "limit")
+        faults = []
         if missing := [field for field in needed if getattr(self, field) is None]:
-            raise ValueError(f"a {self.type} joint needs {' and '.join(missing)}")
+            faults.append(f"a {self.type} joint needs {' and '.join(missing)}")
         if self.limit and not self.limit[0] <= 0 <= self.limit[1]:
-            raise ValueError(f"limit {list(self.limit)} must be [lower, upper] and include 0, the rest pose")
+            faults.append(f"limit {list(self.limit)} must be [lower, upper] and include 0, the rest pose")
         if self.mimic and self.passive:
-            raise ValueError("a joint is either passive or a mimic, not both")
+            faults.append("a joint is either passive or a mimic, not both")
         if self.requires and self.requires.range[0] > self.requires.range[1]:
-            raise ValueError("requires.range must be [lower, upper]")
+            faults.append("requires.range must be [lower, upper]")
+        if faults:
+            raise ValueError("; ".join(faults))
         return self
 
     @property
@@ -190,14 +193,17 @@ class Design(Document):
         names = [part.name for part in self.parts]
         names += [name for part in self.parts if part.instances for name in part.instance_names]
         counts = Counter(name.lower() for name in names)
-        if clashing := [name for name in names if counts[name.lower()] > 1]:
-            raise ValueError(f"parts: the names {', '.join(clashing[:8])} are the same or differ only in case")
+        faults = []
+        if repeated := [name for name in names if counts[name.lower()] > 1]:
+            faults.append(f"parts: the names {', '.join(repeated[:8])} are the same or differ only in case")
         for part in self.parts:
             _identifier(part.instance_names[-1])
             if part.material and part.material not in self.materials:
-                raise ValueError(f"parts[{part.name}].material: {part.material!r} is not in materials")
+                faults.append(f"parts[{part.name}].material: {part.material!r} is not in materials")
             if unknown := set(part.clear_of) - set(names):
-                raise ValueError(f"parts[{part.name}].clear_of: no part is named {', '.join(sorted(unknown))}")
+                faults.append(f"parts[{part.name}].clear_of: no part is named {', '.join(sorted(unknown))}")
+        if faults:
+            raise ValueError("\n".join(faults))
         return self
 
     def part(self, name: str) -> Part:

@@ -1,7 +1,7 @@
 """Expansion of a design's instanced parts, and of the joints and loops that repeat with them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,7 @@ import numpy as np
 from ..geometry.arrays import Array, point_of
 from ..geometry.boxes import Box
 from ..geometry.transforms import transformed
-from ..substrate.documents import validate
-from ..substrate.errors import InputError
+from ..substrate.documents import all_faults, validate
 from .design import Design, Joint, Loop, Part, Placement, default_joint_name
 
 
@@ -63,13 +62,13 @@ def _transformed_entry(entry: dict[str, Any], matrix: Array, turns: bool) -> dic
     return moved
 
 
-def _partner(name: str, copies: int, index: int, count: int, where: str) -> str:
+def _partner(name: str, copies: int, index: int, count: int, where: str, faults: list[str]) -> str:
     """Which of the `copies` of `name` goes with copy `index` of `count`."""
     if not copies:
         return name
     if copies != count:
-        raise InputError(f"{where}: {name} has {copies} copies, not {count}; match the counts or name one, as {name}_0")
-    return f"{name}_{index}"
+        faults.append(f"{where}: {name} has {copies} copies, not {count}; match the counts or name one, as {name}_0")
+    return f"{name}_{index % copies}"
 
 
 def _copy_name(joint: Joint, index: int) -> str:
@@ -83,6 +82,7 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
     placements = {part.name: part.instances for part in design.parts}
     joint_copies = {joint.name: len(placements.get(joint.child, ())) for joint in design.joints}
     expanded = []
+    faults: list[str] = []
     for joint in design.joints:
         where = f"{source}: joints[{joint.name}]"
         copies = placements.get(joint.child, ())
@@ -93,15 +93,16 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
                 entry = _transformed_entry(entry, placement_matrix(placement), turns=joint.type != "prismatic")
                 entry.update(name=_copy_name(joint, index), child=f"{joint.child}_{index}")
             parent = placement.parent or joint.parent
-            entry["parent"] = _partner(parent, len(placements.get(parent, ())), index, count, f"{where}.parent")
+            entry["parent"] = _partner(parent, len(placements.get(parent, ())), index, count, f"{where}.parent", faults)
             for field in ("mimic", "requires"):
                 if entry[field]:
                     other = entry[field]["joint"]
-                    other = _partner(other, joint_copies.get(other, 0), index, count, f"{where}.{field}")
+                    other = _partner(other, joint_copies.get(other, 0), index, count, f"{where}.{field}", faults)
                     leads_its_copies = bool(copies) and entry[field]["joint"] == entry["name"]
                     entry[field] = None if leads_its_copies else {**entry[field], "joint": other}
             expanded.append(validate(entry, Joint, where))
-    check_tree(design, expanded, source)
+    if faults := [*faults, *_tree_faults(design, expanded, source)]:
+        raise all_faults(faults)
     return tuple(expanded)
 
 
@@ -109,23 +110,32 @@ def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
     placements = {part.name: part.instances for part in design.parts}
     names = {name for part in design.parts for name in part.instance_names}
     expanded = []
+    faults: list[str] = []
     for number, loop in enumerate(design.loops):
         where = f"{source}: loops[{number}]"
         copies = placements.get(loop.a) or placements.get(loop.b) or (Placement(),)
         for index, placement in enumerate(copies):
             entry = _transformed_entry(loop.model_dump(), placement_matrix(placement), turns=True)
             for end in "ab":
-                entry[end] = _partner(entry[end], len(placements.get(entry[end], ())), index, len(copies), where)
+                partners = len(placements.get(entry[end], ()))
+                entry[end] = _partner(entry[end], partners, index, len(copies), where, faults)
                 if entry[end] not in names:
-                    raise InputError(f"{where}.{end}: no part is named {entry[end]}")
+                    faults.append(f"{where}.{end}: no part is named {entry[end]}")
             if entry["a"] == entry["b"]:
-                raise InputError(f"{where}: a and b are the same part")
+                faults.append(f"{where}: a and b are the same part")
             expanded.append(validate(entry, Loop, where))
+    if faults:
+        raise all_faults(faults)
     return tuple(expanded)
 
 
 def check_tree(design: Design, joints: Sequence[Joint], source: str) -> None:
     """Refuse expanded joints that are not one tree over all instances, or whose references dangle."""
+    if faults := list(_tree_faults(design, joints, source)):
+        raise all_faults(faults)
+
+
+def _tree_faults(design: Design, joints: Sequence[Joint], source: str) -> Iterator[str]:
     names = [name for part in design.parts for name in part.instance_names]
     instance_names, part_names = set(names), {part.name for part in design.parts}
     moving = {joint.name for joint in joints if joint.moves}
@@ -134,32 +144,33 @@ def check_tree(design: Design, joints: Sequence[Joint], source: str) -> None:
     for joint in joints:
         where = f"{source}: joints[{joint.name}]"
         if uses[joint.name] > 1 or joint.name in instance_names or joint.name in part_names:
-            raise InputError(f"{where}.name: another joint or a part has this name")
+            yield f"{where}.name: another joint or a part has this name"
         for field, name in (("parent", joint.parent), ("child", joint.child)):
             if name not in instance_names:
-                raise InputError(f"{where}.{field}: no part or instance is named {name}")
+                yield f"{where}.{field}: no part or instance is named {name}"
         if joint.child in parents:
-            raise InputError(f"{where}.child: {joint.child} already has a parent; close a linkage with `loops`")
+            yield f"{where}.child: {joint.child} already has a parent; close a linkage with `loops`"
         for field, link in (("mimic", joint.mimic), ("requires", joint.requires)):
             if link and link.joint not in moving:
-                raise InputError(f"{where}.{field}: no moving joint is named {link.joint}")
+                yield f"{where}.{field}: no moving joint is named {link.joint}"
         parents[joint.child] = joint.parent
-    _refuse_cycles(parents, f"{source}: joints")
-    _refuse_cycles({joint.name: joint.mimic.joint for joint in joints if joint.mimic}, f"{source}: mimic")
-    _refuse_cycles({joint.name: joint.requires.joint for joint in joints if joint.requires}, f"{source}: requires")
+    yield from _cycles(parents, f"{source}: joints")
+    yield from _cycles({joint.name: joint.mimic.joint for joint in joints if joint.mimic}, f"{source}: mimic")
+    yield from _cycles({joint.name: joint.requires.joint for joint in joints if joint.requires}, f"{source}: requires")
     roots = [name for name in names if name not in parents]
     if len(roots) > 1:
-        raise InputError(f"{source}: joints: only one part may have no parent, but {', '.join(roots[:12])} have none")
+        yield f"{source}: joints: only one part may have no parent, but {', '.join(roots[:12])} have none"
 
 
-def _refuse_cycles(successor: dict[str, str], where: str) -> None:
+def _cycles(successor: dict[str, str], where: str) -> Iterator[str]:
     cleared: set[str] = set()
     for name in successor:
         trail: dict[str, None] = {}
         while name in successor and name not in cleared:
             if name in trail:
                 cycle = list(trail)[list(trail).index(name) :]
-                raise InputError(f"{where}: a cycle: {' -> '.join([*cycle, name])}")
+                yield f"{where}: a cycle: {' -> '.join([*cycle, name])}"
+                break
             trail[name] = None
             name = successor[name]
         cleared.update(trail)

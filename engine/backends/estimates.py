@@ -1,7 +1,7 @@
 """Token counts where no service gives them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..substrate.images import image_size
@@ -10,6 +10,8 @@ from .messages import Request, Usage
 # Prompts and answers are mostly code, JSON and figures, which take more tokens than prose's four bytes each.
 BYTES_PER_TOKEN = 3
 PIXELS_PER_TOKEN = 750
+# The default model always thinks, and thinking is billed as output. An allowance, since no recording holds it.
+THINKING_PER_ANSWER_TOKEN = 1
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class TokenSplit:
 
     def uncached(self) -> Usage:
         return Usage(input=self.system + self.input, output=self.output)
+
+
+def with_thinking(usage: Usage) -> Usage:
+    return replace(usage, output=usage.output * (1 + THINKING_PER_ANSWER_TOKEN))
 
 
 def text_tokens(text: str) -> int:

@@ -11,7 +11,7 @@ from ..substrate.errors import InputError, Stopped
 from ..substrate.files import write_file, write_json
 from ..substrate.workspace import Workspace
 from .backend import Call
-from .estimates import estimate_split
+from .estimates import estimate_split, with_thinking
 from .messages import Request, Role, Usage
 from .prices import list_price
 
@@ -81,7 +81,7 @@ class HandoffBackend:
         ticket, answer = self._file(request, "ticket.json"), self._file(request, "answer.md")
         if ticket.is_file() and read_document(ticket, _Ticket).digest == key:
             if (text := read_answer(answer)).strip():
-                call.usage, call.estimated = estimate_split(request, text).uncached(), True
+                call.usage, call.estimated = with_thinking(estimate_split(request, text).uncached()), True
                 return text
         elif answer.is_file():
             answer.replace(self._file(request, f"outdated-answer-{time.time_ns()}.md"))

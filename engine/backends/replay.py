@@ -12,7 +12,7 @@ from ..substrate.errors import InputError, Stopped
 from ..substrate.files import write_file, write_json
 from ..substrate.workspace import Workspace
 from .backend import Call
-from .estimates import TokenSplit, estimate_split
+from .estimates import TokenSplit, estimate_split, with_thinking
 from .handoff import read_answer
 from .ledger import Ledger
 from .messages import Request, Usage
@@ -98,5 +98,5 @@ class ReplayBackend:
                 "recorded one. Resume with --backend to go on with a model.",
             )
         call.split = self._tokens.get(request.name) or estimate_split(request, text)
-        call.usage, call.estimated = call.split.uncached(), True
+        call.usage, call.estimated = with_thinking(call.split.uncached()), True
         return text

@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from .errors import InputError
 
 MAX_DOCUMENT_BYTES = 8_000_000
 MAX_YAML_BYTES = 1_000_000
-MAX_FAULTS_SHOWN = 20
+MAX_FAULTS_SHOWN = 100
 
 
 class Document(BaseModel):
@@ -80,7 +80,14 @@ def validate(data: Any, model: type[ModelT], source: str) -> ModelT:
         return model.model_validate(data)
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:MAX_FAULTS_SHOWN]
-        raise InputError("\n".join(f"{source}: {_describe(fault, data, model)}" for fault in faults)) from None
+        raise all_faults(
+            f"{source}: {line}" for fault in faults for line in _describe(fault, data, model).splitlines()
+        ) from None
+
+
+def all_faults(faults: Iterable[str]) -> InputError:
+    """One error with a line for each, so that they can all be fixed at once."""
+    return InputError("\n".join(list(dict.fromkeys(faults))[:MAX_FAULTS_SHOWN]))
 
 
 def _describe(fault: Any, data: Any, model: type[BaseModel]) -> str:

@@ -2,22 +2,19 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict
 
 from ..asset.finding import Finding
+from ..backends.estimates import with_thinking
 from ..backends.ledger import Entry, Ledger
 from ..backends.messages import Usage
 from ..backends.prices import DEFAULT_MODEL, MIN_CACHED_TOKENS, list_price
 from ..critic.rubric import Verdict
 from ..substrate.documents import Document, read_document
 from ..substrate.workspace import Workspace
-
-# Thinking is billed but not recorded; the allowance is this many tokens for each token of an answer.
-THINKING_ALLOWANCE = 1
 
 
 class _PartRow(Document):
@@ -74,7 +71,7 @@ def _row(directory: Path) -> dict[str, Any]:
         "script_lines": [part.lines for part in report.parts.values()],
         "cost_uncached": list_price(plain),
         "cost_cached": list_price(cached),
-        "cost_cached_with_thinking": list_price(replace(cached, output=cached.output * (1 + THINKING_ALLOWANCE))),
+        "cost_cached_with_thinking": list_price(with_thinking(cached)),
     }
 
 
@@ -115,7 +112,7 @@ def markdown_table(table: dict[str, Any]) -> str:
             row["calls"],
             f"{row['input_tokens']:,} / {row['output_tokens']:,}",
             f"{row['first_try_ran']}, {row['first_try_box']} of {row['parts']}",
-            f"${row['cost_cached']:.2f}",
+            f"${row['cost_cached_with_thinking']:.2f}",
         )
         lines.append("| " + " | ".join(map(str, cells)) + " |")
     summary = table["summary"]
@@ -126,8 +123,7 @@ def markdown_table(table: dict[str, Any]) -> str:
         f"- {summary['passed']} of {summary['assets']} passed; the median score is {score}.",
         f"- The median script has {summary['median_script_lines']:g} lines. "
         f"At the first try {ran} ran and {met_box} met their box.",
-        f"- Median cost, estimated at {DEFAULT_MODEL} list prices: ${summary['median_cost_cached']:.2f} with caching "
-        f"(as in the table), ${summary['median_cost_uncached']:.2f} without, and "
-        f"${summary['median_cost_cached_with_thinking']:.2f} with caching and as much thinking as answer.",
+        f"- Median cost, estimated at {DEFAULT_MODEL} list prices: ${summary['median_cost_cached_with_thinking']:.2f}, "
+        "with caching and as much thinking as answer.",
     ]
     return "\n".join(lines)

@@ -1,11 +1,11 @@
-"""The design agent, which writes the design and revises it for an edit, and the build agent, which mends its layout."""
+"""The design agent, which writes the design and revises it for an edit, and the build agent, which fixes its layout."""
 
 from typing import Any
 
-from ...asset.design import Part
+from ...asset.finding import Finding
 from ...asset.material_kinds import MATERIAL_KINDS
 from ...asset.patch import patch_design
-from ...critic.design.design_checks import check_design
+from ...critic.design.drafts import check_draft
 from ...skills.library import select_skills
 from ...skills.prompts import prompt, sections
 from ...substrate.documents import parse_json
@@ -60,21 +60,23 @@ def _revise(run: Run, task: Task, order: str) -> str:
 
 def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
     draft = start
-    protected = [name for name, record in run.state.parts.items() if record.locked and task.action == "build_agent"]
+    locked = {name for name, record in run.state.parts.items() if record.locked}
+    protected = locked & _part_names(start) if task.action == "build_agent" else set()
 
     def measure(block: str) -> Measured[dict[str, Any]]:
         nonlocal draft
         try:
             draft = patch_design(draft, parse_reply(block))
-            blueprint, _ = run.sources.interpret(draft, DESIGN)
-            _keeps_parts(run, protected, blueprint.design.parts)
         except InputError as error:
-            how = prompt("design_patch") if draft else "Answer with the whole design."
-            return Measured(None, sections(prompt("design_faults", faults=error), how))
-        findings = check_design(blueprint)
+            faults, findings = [str(error)], list[Finding]()
+        else:
+            faults, findings = check_draft(draft, lambda data: run.sources.interpret(data, DESIGN)[0])
+            if removed := sorted(protected - _part_names(draft)):
+                faults.append(f"The user has locked {', '.join(removed)}, which must stay in the design.")
         errors = sum(finding.is_error for finding in findings)
-        faults = prompt("design_faults", faults=bullets(map(describe_finding, findings)))
-        return Measured(draft, sections(faults, prompt("design_patch")) if errors else "", errors)
+        told = prompt("design_faults", faults=bullets([*faults, *map(describe_finding, findings)]))
+        how = prompt("design_patch") if draft else "Answer with the whole design."
+        return Measured(None if faults else draft, sections(told, how) if faults or errors else "", errors)
 
     def apply(design: dict[str, Any]) -> None:
         with run.store.lock:
@@ -103,9 +105,6 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
     )
 
 
-def _keeps_parts(run: Run, protected: list[str], parts: tuple[Part, ...]) -> None:
-    if not protected:
-        return
-    before = {part.name for part in run.sources.design().parts}
-    if removed := sorted(before.intersection(protected) - {part.name for part in parts}):
-        raise InputError(f"The user has locked {', '.join(removed)}, which must stay in the design.")
+def _part_names(design: dict[str, Any]) -> set[str]:
+    parts = design.get("parts")
+    return {str(part.get("name")) for part in parts if isinstance(part, dict)} if isinstance(parts, list) else set()

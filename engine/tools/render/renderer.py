@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from ...substrate.errors import InputError, Stopped, TaskError
 from .cameras import Angle, framed_camera
 
 WARM_UP_AFTER_SECONDS = 3  # by then a run is waiting for its model, and the cores are idle
+_with_failed_gpu: WeakSet[Blender] = WeakSet()
 
 
 def call_renderer(blender: Blender, arguments: dict[str, Any]) -> dict[str, Any]:
-    if os.environ.get("OPENTOPOS_RENDER_DEVICE", "").lower() != "cpu":
+    if os.environ.get("OPENTOPOS_RENDER_DEVICE", "").lower() != "cpu" and blender not in _with_failed_gpu:
         with suppress(TaskError):  # a GPU's driver may fail or crash, and the processor is still there
             return blender.call("render", {**arguments, "allow_gpu": True})
-    return blender.call("render", {**arguments, "allow_gpu": False})
+    result = blender.call("render", {**arguments, "allow_gpu": False})
+    _with_failed_gpu.add(blender)  # only now: a scene that fails on both is no fault of the GPU
+    return result
 
 
 @contextmanager

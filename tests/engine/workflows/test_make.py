@@ -11,7 +11,7 @@ from opentopos.engine.substrate.files import write_file
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.workflows.build import check
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, chest, fenced, verdict
-from opentopos.tests.support.servers import ChatServer, Fault
+from opentopos.tests.support.servers import ChatServer, Fault, system_text
 from PIL import Image
 
 BODY, LID, LEG = CHEST["parts"]
@@ -60,6 +60,31 @@ def test_design_faults_go_back_before_any_part_is_paid_for(runs):
     assert model.kinds[:3] == ["design"] * 3
     assert "joints[lid_hinge].axis: an axis can't be zero" in model.said_to("design", 1)
     assert "Lid" in model.said_to("design", 2)
+
+
+def test_nearly_right_replies_cost_no_turn_and_a_designs_faults_cost_one(runs):
+    broken = chest()
+    broken["parts"][0]["material"], broken["joints"][0]["parent"] = "teak", "Bodi"
+    broken["parts"][1]["world_xyz"], broken["mounting"] = [0, 0, 0.9], "ceiling"
+    answers = {
+        "design": [fenced(broken), f"```jsonc\n// corrected\n{json.dumps(CHEST)[:-1]},}}\n```"],
+        "part:Lid": [fenced(box_script(LID)) + "\nUse it so:\n" + fenced("lid = build_lid()\n")],
+        "judge": ["My verdict: " + verdict(0.9).removeprefix("```json").removesuffix("```")],
+    }
+    model = ScriptedModel(answers=answers)
+    assert runs.make(model).passed and len(model.kinds) == 9
+    assert all(word in model.said_to("design", 1) for word in ("mounting", "teak", "Bodi", "`floating`"))
+
+
+def test_part_agents_are_told_blenders_version(runs):
+    runs.make(ScriptedModel())
+    assert f"Blender {runs.blender.probe().version}" in system_text(runs.requests_by_kind()["part:Lid"])
+
+
+def test_verdicts_are_asked_for_with_their_schema(runs):
+    runs.make(ScriptedModel())
+    with_schema = {kind for kind, body in runs.requests_by_kind().items() if "format" in body["output_config"]}
+    assert with_schema == {"judge", "judge:Body", "judge:Lid", "judge:Leg"}
 
 
 def test_a_design_that_never_validates_stops_and_can_be_resumed(runs):

@@ -25,10 +25,11 @@ def small_pictures(monkeypatch):
 
 class Counting:
     def __init__(self, blender, broken_gpu=False):
-        self.blender, self.broken_gpu, self.shots = blender, broken_gpu, 0
+        self.blender, self.broken_gpu, self.shots, self.crashes = blender, broken_gpu, 0, 0
 
     def call(self, job, arguments):
         if self.broken_gpu and arguments["allow_gpu"]:
+            self.crashes += 1
             raise TaskError("Blender crashed")
         self.shots += len(arguments["shots"])
         return self.blender.call(job, arguments)
@@ -140,6 +141,14 @@ def test_what_no_longer_applies_leaves_no_stale_picture(blender, workspace):
 def test_a_failing_gpu_gives_way_to_the_processor_in_any_folder(blender, tmp_path):
     workspace = Workspace(tmp_path / "take ## {blend_name}")
     assert hero(Counting(blender, broken_gpu=True), workspace, block(prompt="oak")).shape == (64, 64, 3)
+
+
+def test_a_gpu_that_failed_is_not_tried_again(blender, workspace, monkeypatch):
+    monkeypatch.delenv("OPENTOPOS_RENDER_DEVICE", raising=False)
+    broken = Counting(blender, broken_gpu=True)
+    for size in (16, 24):
+        hero(broken, workspace, block(), size)
+    assert (broken.crashes, broken.shots) == (1, 2)
 
 
 @pytest.mark.skipif("OPENTOPOS_TEST_BLENDER" not in os.environ, reason="needs a Blender executable")
