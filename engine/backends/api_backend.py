@@ -51,7 +51,7 @@ class ApiBackend(ABC):
         # A provider's model at a private address comes through a gateway.
         self.local = address.private and not (address.own and self.price(Usage(input=1)) is not None)
         self.context_tokens: int | None = None  # known for a server that truncates without an error
-        self.has_seen = False  # it has passed the test of its vision
+        self.vision_checked = False
         self._rejected: set[Feature] = set()
         self._prefixes: dict[int, tuple[float, Call]] = {}
         self._lock = threading.Lock()
@@ -79,11 +79,11 @@ class ApiBackend(ABC):
             try:
                 return self._stream(request, call, features)
             except (TaskError, InputError, Busy) as error:
-                if call.has_output or not (feature := self._blamed(error, features)):
+                if call.has_output or not (feature := self._rejected_feature(error, features)):
                     raise
                 self._rejected.add(feature)
 
-    def _blamed(self, error: Exception, features: set[Feature]) -> Feature | None:
+    def _rejected_feature(self, error: Exception, features: set[Feature]) -> Feature | None:
         said, invalid = str(error).replace(self.model, ""), isinstance(error, TaskError)
         for feature, words in _REJECTIONS.items():
             if feature in features and (invalid or feature != "effort") and re.search(words, said, re.IGNORECASE):
@@ -98,5 +98,5 @@ class ApiBackend(ABC):
             first = call if now - last_used > CACHE_LIFE_SECONDS else first
             self._prefixes[hash(system)] = (now, first)
         deadline = (first.sent_at or now) + MAX_WAIT_FOR_CACHE_SECONDS
-        while first is not call and not (first.heard_at or first.ended) and time.monotonic() < deadline:
+        while first is not call and not (first.last_event_at or first.ended) and time.monotonic() < deadline:
             call.sleep(CANCEL_POLL_SECONDS)

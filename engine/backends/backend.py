@@ -29,7 +29,7 @@ class Call:
     split: TokenSplit | None = None  # where it was recorded earlier
     notes: list[str] = field(default_factory=list)
     sent_at: float | None = None
-    heard_at: float | None = None  # the reply's latest event
+    last_event_at: float | None = None
     has_output: bool = False  # the model has begun to think or to write
     ended: bool = False
 
@@ -43,7 +43,7 @@ class Call:
 
     def note_event(self) -> None:
         self.check_cancel()
-        self.heard_at = time.monotonic()
+        self.last_event_at = time.monotonic()
 
     def note_output(self, text: str) -> None:
         self.has_output = True
@@ -69,7 +69,7 @@ class Call:
                 self.check_cancel()
                 if max_silence is None and time.monotonic() > deadline:
                     raise Stalled(f"The model had not finished after {MAX_CALL_SECONDS / 60:g} minutes")
-                if max_silence and self.has_output and time.monotonic() - (self.heard_at or 0) > max_silence:
+                if max_silence and self.has_output and time.monotonic() - (self.last_event_at or 0) > max_silence:
                     raise Stalled("The model stopped answering")
             return outcome.result()
         finally:

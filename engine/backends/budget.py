@@ -93,7 +93,7 @@ class Pace:
         with self._lock:
             now = time.monotonic()
             if now < self._next_start:
-                # The jitter keeps those who waited from all striking at once.
+                # The jitter keeps those who waited from all calling at once.
                 return (self._next_start - now) * random.uniform(1.0, 1.2)
             self._next_start = now + self._spacing
             return 0.0

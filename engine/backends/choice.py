@@ -18,7 +18,7 @@ from .ollama import checked_context
 from .openai_api import OpenAIBackend
 from .prices import DEFAULT_MODEL
 from .replay import ReplayBackend, find_example
-from .vision import blind_judge, check_vision, known_blind
+from .vision import check_vision, is_text_only, no_vision_error
 
 BackendName = Literal["anthropic", "claude-cli", "openai", "gemini", "handoff", "replay"]
 DEFAULT_MODELS = {
@@ -66,8 +66,8 @@ def open_service(choice: BackendChoice, role: Role, cancel: threading.Event | No
     if choice.backend == "openai" and not address.own and not choice.model:
         raise InputError(f"Name the model that {address.service} serves, with --model.")
     backend = _api_backend(choice.backend, model, address)
-    if role == "judge" and known_blind(model):
-        raise blind_judge(model)
+    if role == "judge" and is_text_only(model):
+        raise no_vision_error(model)
     cancel = cancel or threading.Event()
     if backend.local and backend.context_tokens is None:
         backend.context_tokens = checked_context(backend, address, cancel)
@@ -84,9 +84,9 @@ def _api_backend(name: str, model: str, address: Address) -> ApiBackend:
 
 def _check_vision_once(backend: ApiBackend, cancel: threading.Event) -> None:
     try:
-        if not backend.has_seen:
+        if not backend.vision_checked:
             check_vision(backend, cancel)
-            backend.has_seen = True
+            backend.vision_checked = True
     except TaskError as error:
         raise InputError(f"Couldn't find out whether {backend.model} can judge images: {error}") from None
 

@@ -132,18 +132,18 @@ def _events(process: "subprocess.Popen[bytes]", call: Call) -> Iterator[dict[str
         lines.put(b"")
 
     threading.Thread(target=read, daemon=True).start()
-    complaints: deque[str] = deque(maxlen=3)
-    heard, began = time.monotonic(), False
+    stray_lines: deque[str] = deque(maxlen=3)
+    last_event_at, began = time.monotonic(), False
     while True:
         try:
             line = lines.get(timeout=CANCEL_POLL_SECONDS)
         except queue.Empty:
             call.check_cancel()
-            if time.monotonic() - heard > IDLE_SECONDS:
+            if time.monotonic() - last_event_at > IDLE_SECONDS:
                 raise Stalled(f"{SERVICE} was silent for {IDLE_SECONDS:g} s") from None
             continue
         if not line:
-            said = quoted(" ".join(complaints) or "no message")
+            said = quoted(" ".join(stray_lines) or "no message")
             if began:
                 raise Dropped(f"{SERVICE} ended without a result ({said})")
             raise NoAccess(f"{SERVICE} didn't start ({said}). If it is an old one, run `claude update`.")
@@ -152,10 +152,10 @@ def _events(process: "subprocess.Popen[bytes]", call: Call) -> Iterator[dict[str
         except ValueError:
             event = None
         if isinstance(event, dict):
-            heard, began = time.monotonic(), True
+            last_event_at, began = time.monotonic(), True
             yield event
         else:
-            complaints.append(line.decode(errors="replace"))
+            stray_lines.append(line.decode(errors="replace"))
         call.check_cancel()
 
 

@@ -1,4 +1,4 @@
-"""The one way to a model: stored answers first, then the width, the cap, the pace, the call and the ledger."""
+"""The one way to a model: stored answers, then the concurrency limit, cost cap and rate limit, then the call."""
 
 import threading
 import time
@@ -14,6 +14,7 @@ from ..substrate.images import MAX_IMAGE_BYTES
 from ..substrate.workspace import Workspace
 from .backend import CANCEL_POLL_SECONDS, Backend, Call, Priced
 from .budget import Budget, Pace, Pacing
+from .concurrency import INITIAL_CONCURRENCY, MAX_CONCURRENCY, ConcurrencyLimit
 from .estimates import TokenSplit, estimate_split, text_tokens
 from .faults import (
     Busy,
@@ -33,7 +34,6 @@ from .ledger import Entry, Ledger, Totals
 from .messages import Answer, Request, Usage
 from .prices import charge
 from .retries import Retries
-from .width import FIRST_WIDTH, MAX_WIDTH, Width
 
 # The input is only estimated, and a cap must err on the safe side.
 INPUT_MARGIN = 1.5
@@ -44,7 +44,7 @@ MAX_TOKENS_PER_SECOND = 400
 
 
 @dataclass(frozen=True)
-class _Order:
+class _CallSpec:
     task: str
     turn: int
     role: Literal["agent", "judge", "image"]
@@ -66,9 +66,11 @@ class Gateway:
         workers: int | None = None,
     ) -> None:
         """`workers` fixes how many agents work at once. Without it, each service gets what it will take."""
-        widths = {backend: FIRST_WIDTH if backend.local else MAX_WIDTH for backend in (agents, judge)}
-        self.workers = workers or max(widths.values())
-        self._widths = {backend: Width(most) for backend, most in widths.items() if backend.paid and not workers}
+        ceilings = {backend: INITIAL_CONCURRENCY if backend.local else MAX_CONCURRENCY for backend in (agents, judge)}
+        self.workers = workers or max(ceilings.values())
+        self._concurrency = {
+            backend: ConcurrencyLimit(most) for backend, most in ceilings.items() if backend.paid and not workers
+        }
         self.agents = agents
         self.judge = judge
         self._workspace = workspace
@@ -79,7 +81,7 @@ class Gateway:
         self._account = str(workspace.root)
         self._refused: dict[tuple[str, str], InputError] = {}
         self._token_limits: dict[tuple[str, str], int] = {}
-        self._painting: dict[str, threading.Lock] = {}
+        self._image_locks: dict[str, threading.Lock] = {}
         budget.open_account(self._account, self._ledger.charged())
 
     def totals(self, task: str | None = None) -> Totals:
@@ -94,29 +96,29 @@ class Gateway:
         key = request.digest()
         if stored := self._ledger.answer_to(key):
             return stored.answer()
-        order = _Order(request.task, request.turn, request.role, key, estimate_split(request), request.max_tokens)
+        spec = _CallSpec(request.task, request.turn, request.role, key, estimate_split(request), request.max_tokens)
 
-        def complete(order: _Order, call: Call) -> str:
-            schema = request.schema if order.with_schema else None
-            return backend.complete(replace(request, max_tokens=order.max_tokens, schema=schema), call)
+        def complete(spec: _CallSpec, call: Call) -> str:
+            schema = request.schema if spec.with_schema else None
+            return backend.complete(replace(request, max_tokens=spec.max_tokens, schema=schema), call)
 
-        return self._obtain(backend, order, complete, self._widths.get(backend)).answer()
+        return self._call_with_retries(backend, spec, complete, self._concurrency.get(backend)).answer()
 
-    def paint(self, task: str, choice: ImageChoice, prompt: str) -> bytes:
-        """An image model's picture. Equal prompts are paid for once. Whatever ails that model is a TaskError."""
+    def generate_image(self, task: str, choice: ImageChoice, prompt: str) -> bytes:
+        """An image model's picture. Equal prompts are paid for once. Any failure of that model is a TaskError."""
         key = digest("image", choice.model_dump(), prompt)
         path = self._workspace.path("trajectories", "images", key)
 
-        def paint(_order: _Order, call: Call) -> str:
-            write_file(path, model.paint(prompt, call))
+        def generate(_spec: _CallSpec, call: Call) -> str:
+            write_file(path, model.generate(prompt, call))
             return self._workspace.relative(path)
 
-        with self._painting.setdefault(key, threading.Lock()):
+        with self._image_locks.setdefault(key, threading.Lock()):
             if not path.is_file():
                 model = ImageModel(choice)
-                order = _Order(task, 0, "image", key, TokenSplit(input=text_tokens(prompt)), MAX_IMAGE_TOKENS)
+                spec = _CallSpec(task, 0, "image", key, TokenSplit(input=text_tokens(prompt)), MAX_IMAGE_TOKENS)
                 try:
-                    self._obtain(model, order, paint)
+                    self._call_with_retries(model, spec, generate)
                 except (NoAccess, UnknownModel, Stopped) as error:
                     if isinstance(error, Stopped) and error.reason != "backend":
                         raise
@@ -124,8 +126,12 @@ class Gateway:
                     raise TaskError(str(error)) from None
         return read_bytes(path, MAX_IMAGE_BYTES)
 
-    def _obtain(
-        self, backend: Priced, order: _Order, attempt: Callable[[_Order, Call], str], width: Width | None = None
+    def _call_with_retries(
+        self,
+        backend: Priced,
+        spec: _CallSpec,
+        attempt: Callable[[_CallSpec, Call], str],
+        limit: ConcurrencyLimit | None = None,
     ) -> Entry:
         retries, service = Retries(), (backend.name, backend.model)
         most = MAX_OUTPUT_TOKENS
@@ -133,36 +139,36 @@ class Gateway:
             call = Call(self._cancel)
             call.check_cancel()
             most = min(most, self._token_limits.get(service, most))
-            order = replace(order, max_tokens=min(order.max_tokens, most))
+            spec = replace(spec, max_tokens=min(spec.max_tokens, most))
             try:
-                with width.slot(call) if width else nullcontext(), self._admitted(backend, order, call):
-                    return self._try(backend, order, call, attempt)
+                with limit.slot(call) if limit else nullcontext(), self._admitted(backend, spec, call):
+                    return self._try(backend, spec, call, attempt)
             except TooManyTokens as fault:
                 # Halving lands just under the usual limits, whose wording differs from server to server.
-                if (most := order.max_tokens // 2) < MIN_OUTPUT_TOKENS:
+                if (most := spec.max_tokens // 2) < MIN_OUTPUT_TOKENS:
                     raise TaskError(f"{fault}. Give the model a larger context, or choose another.") from None
                 if not fault.with_prompt:
                     self._token_limits[service] = most
             except Fault as fault:
                 wait = retries.wait_after(fault)
-                if order.role == "image":
+                if spec.role == "image":
                     self._cancel.wait(wait)  # its limits are not the agents'
                 elif isinstance(fault, Busy):
                     self._pace.hold(wait)
                 elif isinstance(fault, CutOff):
-                    order = replace(order, max_tokens=2 * order.max_tokens)
+                    spec = replace(spec, max_tokens=2 * spec.max_tokens)
                 elif isinstance(fault, Unusable):
-                    order = replace(order, with_schema=False)  # a service may fail to enforce one
+                    spec = replace(spec, with_schema=False)  # a service may fail to enforce one
             except (NoAccess, UnknownModel) as error:
                 self._refused[service] = error
                 raise
 
     @contextmanager
-    def _admitted(self, backend: Priced, order: _Order, call: Call) -> Iterator[None]:
+    def _admitted(self, backend: Priced, spec: _CallSpec, call: Call) -> Iterator[None]:
         if not backend.paid:
             yield
             return
-        worst = Usage(input=round(INPUT_MARGIN * (order.split.system + order.split.input)), output=order.max_tokens)
+        worst = Usage(input=round(INPUT_MARGIN * (spec.split.system + spec.split.input)), output=spec.max_tokens)
         amount = charge(backend.price(worst), worst)
         while not self._budget.reserve(self._account, amount):
             call.sleep(CANCEL_POLL_SECONDS)
@@ -175,23 +181,23 @@ class Gateway:
         finally:
             self._budget.settle(self._account, amount, self._ledger.charged())
 
-    def _try(self, backend: Priced, order: _Order, call: Call, attempt: Callable[[_Order, Call], str]) -> Entry:
+    def _try(self, backend: Priced, spec: _CallSpec, call: Call, attempt: Callable[[_CallSpec, Call], str]) -> Entry:
         started = call.sent_at = time.monotonic()
 
         def record(text: str | None, fault: str | None) -> Entry:
             entry = Entry(
-                task=order.task,
-                turn=order.turn,
-                role=order.role,
+                task=spec.task,
+                turn=spec.turn,
+                role=spec.role,
                 backend=backend.name,
                 model=backend.model,
-                request=order.digest,
+                request=spec.digest,
                 paid=backend.paid,
                 seconds=round(time.monotonic() - started, 3),
                 usage=call.usage,
                 cost_usd=backend.price(call.usage) if call.cost_usd is None else call.cost_usd,
                 estimated=call.estimated,
-                split=call.split or replace(order.split, output=text_tokens(text or "")),
+                split=call.split or replace(spec.split, output=text_tokens(text or "")),
                 notes=tuple(call.notes),
                 fault=fault,
                 text=text,
@@ -200,12 +206,12 @@ class Gateway:
             return entry
 
         try:
-            text = attempt(order, call)
+            text = attempt(spec, call)
             if not text.strip():
                 raise Unusable("the answer was empty")
         except (Fault, Stopped, InputError, TaskError) as error:
-            if backend.paid and _may_be_billed_unseen(backend, call, error):
-                call.usage, call.estimated = _most_used(order, call, error, time.monotonic() - started), True
+            if backend.paid and _may_have_unreported_usage(backend, call, error):
+                call.usage, call.estimated = _worst_case_usage(spec, call, error, time.monotonic() - started), True
             if call.usage.total:
                 record(None, quoted(error))
             raise
@@ -213,7 +219,7 @@ class Gateway:
         return record(without_keys(text, shortest=20), None)
 
 
-def _may_be_billed_unseen(backend: Priced, call: Call, error: Exception) -> bool:
+def _may_have_unreported_usage(backend: Priced, call: Call, error: Exception) -> bool:
     """Whether a failed try may have cost more than the service has said."""
     if call.usage.total:
         return call.estimated
@@ -221,9 +227,9 @@ def _may_be_billed_unseen(backend: Priced, call: Call, error: Exception) -> bool
     return not backend.local and (cancelled or isinstance(error, Dropped | Stalled))
 
 
-def _most_used(order: _Order, call: Call, error: Exception, seconds: float) -> Usage:
+def _worst_case_usage(spec: _CallSpec, call: Call, error: Exception, seconds: float) -> Usage:
     """Thinking is billed, but shown in part or not at all. A try that will be repeated must count in full."""
-    seen = call.usage if call.usage.total else order.split.uncached()
+    seen = call.usage if call.usage.total else spec.split.uncached()
     in_full = call.has_output and isinstance(error, Fault)
-    bound = order.max_tokens if in_full else max(seen.output, round(seconds * MAX_TOKENS_PER_SECOND))
-    return replace(seen, output=min(bound, order.max_tokens))
+    bound = spec.max_tokens if in_full else max(seen.output, round(seconds * MAX_TOKENS_PER_SECOND))
+    return replace(seen, output=min(bound, spec.max_tokens))

@@ -40,10 +40,10 @@ class ImageModel:
     def price(self, usage: Usage) -> float | None:
         return image_price(usage, self.model, self._address.provider.price_id)
 
-    def paint(self, prompt: str, call: Call) -> bytes:
-        return call.interruptible(lambda: self._paint(prompt, call))
+    def generate(self, prompt: str, call: Call) -> bytes:
+        return call.interruptible(lambda: self._generate(prompt, call))
 
-    def _paint(self, prompt: str, call: Call) -> bytes:
+    def _generate(self, prompt: str, call: Call) -> bytes:
         # OpenAI's image models always answer in base64, and refuse to be told so.
         options: dict[str, Any] = (
             {"size": "1024x1024", "quality": "medium"} if self.name == "openai" else {"response_format": "b64_json"}

@@ -8,6 +8,7 @@ from ..substrate.files import digest
 from ..substrate.images import pixel_digest
 
 Role = Literal["agent", "judge"]
+AnswerForm = Literal["python", "json"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Request:
     role: Role
     system: str
     messages: tuple[Message, ...]
-    answer_form: Literal["python", "json"]
+    answer_form: AnswerForm
     max_tokens: int = 16000
     effort: Literal["low", "medium", "high"] = "low"
     schema: dict[str, Any] | None = None  # of the JSON answer, for services that can enforce one

@@ -13,7 +13,7 @@ from .faults import CutOff, Dropped, Unusable, quoted
 from .messages import Message, Request, Usage
 from .openai_client import OpenAIClient
 from .prices import list_price
-from .vision import blind_judge, known_blind
+from .vision import is_text_only, no_vision_error
 
 if TYPE_CHECKING:
     from openai.types import CompletionUsage
@@ -28,7 +28,7 @@ class OpenAIBackend(ApiBackend):
     def __init__(self, name: str, model: str, address: Address) -> None:
         super().__init__(name, model, address)
         self._client = OpenAIClient(model, address, self.local)
-        if known_blind(model):
+        if is_text_only(model):
             self._rejected.add("images")
 
     def price(self, usage: Usage) -> float | None:
@@ -51,7 +51,7 @@ class OpenAIBackend(ApiBackend):
     def _stream(self, request: Request, call: Call, features: set[Feature]) -> str:
         if "images" in self._wanted(request) - features:
             if request.role == "judge":
-                raise blind_judge(self.model)
+                raise no_vision_error(self.model)
             call.notes.append(f"{self.model} takes no images, so it worked from the text alone.")
         with self._client.calling() as client:
             stream = client.chat.completions.create(
@@ -111,10 +111,10 @@ def _read(stream: "Iterable[ChatCompletionChunk]", call: Call) -> str:
     return re.sub(r"\A(\s*<think>.*?|.*?^)</think>\s*", "", "".join(pieces), flags=re.DOTALL | re.MULTILINE)
 
 
-def _content(message: Message, sees: bool) -> str | list[dict[str, Any]]:
+def _content(message: Message, with_images: bool) -> str | list[dict[str, Any]]:
     if not message.images:
         return message.text
-    if not sees:
+    if not with_images:
         return f"{message.text}\n\n(The images were left out, since you can't see them.)"
     images = [
         {"type": "image_url", "image_url": {"url": f"data:{media_type};base64,{data}"}}

@@ -14,11 +14,11 @@ TEXT_ONLY = re.compile(r"(.*/)?(gpt-3\.5.*|gpt-4(-0314|-0613|-32k.*)?|o[13]-mini
 TEST_COLOURS = ("yellow", "blue", "red")
 
 
-def known_blind(model: str) -> bool:
+def is_text_only(model: str) -> bool:
     return TEXT_ONLY.fullmatch(model.lower()) is not None
 
 
-def blind_judge(model: str) -> InputError:
+def no_vision_error(model: str) -> InputError:
     return InputError(
         f"{model} can't see images, so it can write parts but can't judge. "
         "Choose a model with vision for that, with --judge-model and, if need be, --judge-backend."
@@ -26,7 +26,7 @@ def blind_judge(model: str) -> InputError:
 
 
 def check_vision(backend: Backend, cancel: threading.Event) -> None:
-    """Show the model three stripes. Some servers drop images without a word, so asking is the only sure way."""
+    """Show the model three stripes. Some servers drop images without an error, so asking is the only sure way."""
     from PIL import Image
 
     picture = Image.new("RGB", (192, 128))
@@ -38,4 +38,4 @@ def check_vision(backend: Backend, cancel: threading.Event) -> None:
         question = Message("user", "Name the colours of the stripes in this image, in English.", (path,))
         answer = ask_with_retries(backend, Request("vision", 0, "judge", "", (question,), "json", 2000), cancel)
     if not all(colour in answer.lower() for colour in TEST_COLOURS):
-        raise blind_judge(backend.model)
+        raise no_vision_error(backend.model)

@@ -8,11 +8,11 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from ..asset.phrases import counted
-from ..backends.messages import Message, Request
+from ..backends.messages import AnswerForm, Message, Request
 from ..substrate.documents import read_document
 from ..substrate.errors import TaskError
 from ..substrate.files import write_file
-from .replies import AnswerForm, code_block
+from .replies import code_block
 from .run import Run
 from .state import Record
 

@@ -2,12 +2,11 @@
 
 import re
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
+from ..backends.messages import AnswerForm
 from ..substrate.documents import parse_json
 from ..substrate.errors import InputError
-
-AnswerForm = Literal["python", "json"]
 
 # A block ends at a fence that starts or ends a line, or with the reply.
 _FENCED = re.compile(

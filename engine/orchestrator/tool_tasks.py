@@ -57,7 +57,7 @@ def _paint(run: Run, material: Material) -> None:
         return
     request = prompt("texture_image", material=material.prompt)
     try:
-        image = run.models.paint(f"texture.{digest(request)}", run.options.image_model, request)
+        image = run.models.generate_image(f"texture.{digest(request)}", run.options.image_model, request)
     except TaskError as error:
         run.events.emit("notice", message=f"No picture of {material.prompt}: {error}; the built-in texture is used")
         return

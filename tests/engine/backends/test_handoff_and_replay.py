@@ -43,7 +43,7 @@ def test_an_answer_from_a_windows_editor_is_taken_and_estimated_whatever_the_cap
     answer = handoff(workspace).ask(asked)
     assert (answer.text, answer.estimated) == ("one\ntwö\n", True)
     assert Ledger(workspace).entries[0].split == TokenSplit(system=1000, input=200, output=3)
-    assert answer.cost_usd == pytest.approx((1200 * 2 + 3 * 10) / 1e6)
+    assert answer.cost_usd == pytest.approx((1200 * 2 + (3 + 3) * 10) / 1e6)  # as much thinking as answer
     assert Ledger(workspace).charged() == 0
 
 

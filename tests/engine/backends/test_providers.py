@@ -158,11 +158,13 @@ def test_a_picture_is_retried_priced_and_paid_for_once(workspace, serve, tmp_pat
     for _ in range(2):
         models = gateway(workspace, backend="handoff")
         with ThreadPoolExecutor() as pool:
-            assert set(pool.map(models.paint, ["texture.Seat", "texture.Leg"], [choice] * 2, ["oak"] * 2)) == {oak}
+            assert set(pool.map(models.generate_image, ["texture.Seat", "texture.Leg"], [choice] * 2, ["oak"] * 2)) == {
+                oak
+            }
     assert len(server.requests) == 3
     assert models.totals().cost_usd == pytest.approx({"openai": 0.06, "gemini": 0.12}[provider], abs=0.001)
     with pytest.raises(Stopped, match="cap"):
-        gateway(workspace, Budget(0.07), backend="handoff").paint("texture.Top", choice, "walnut")
+        gateway(workspace, Budget(0.07), backend="handoff").generate_image("texture.Top", choice, "walnut")
 
 
 def test_the_test_of_vision_waits_for_a_server_that_is_busy():
@@ -178,7 +180,7 @@ def test_a_failed_image_model_is_given_up_and_the_agents_go_on(workspace, serve,
     images, models = serve(fault, provider="gemini"), gateway(workspace)
     for prompt in ("oak", "ash"):
         with pytest.raises(TaskError, match=str(fault.status)):
-            models.paint("texture.Seat", ImageChoice(backend="gemini"), prompt)
+            models.generate_image("texture.Seat", ImageChoice(backend="gemini"), prompt)
     assert len(images.requests) == tries and models.ask(request()).text == "ok"
 
 

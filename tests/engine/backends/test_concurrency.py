@@ -2,7 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from opentopos.engine.backends import width
+from opentopos.engine.backends import concurrency
 from opentopos.engine.backends.budget import Budget
 from opentopos.tests.support.asking import gateway, request
 from opentopos.tests.support.servers import Fault
@@ -33,7 +33,7 @@ class Crowd:
 
 @pytest.fixture(autouse=True)
 def accepted_soon(monkeypatch):
-    monkeypatch.setattr(width, "ACCEPTED_AFTER_SECONDS", 0.1)
+    monkeypatch.setattr(concurrency, "ACCEPTED_AFTER_SECONDS", 0.1)
 
 
 def ask_all(models, count):
@@ -49,8 +49,8 @@ def test_a_hosted_service_gets_sixteen_calls_before_the_first_has_ended(workspac
     assert (crowd.peak, models.workers) == (16, 16)
 
 
-def test_the_width_starts_at_four(workspace, serve, monkeypatch):
-    monkeypatch.setattr(width, "ACCEPTED_AFTER_SECONDS", 60)
+def test_concurrency_starts_at_four(workspace, serve, monkeypatch):
+    monkeypatch.setattr(concurrency, "ACCEPTED_AFTER_SECONDS", 60)
     serve(crowd := Crowd(wanted=4))
     ask_all(gateway(workspace), 5)
     assert crowd.peak == 4
@@ -70,7 +70,7 @@ def test_a_local_server_stays_at_four(workspace, serve):
 
 
 def test_a_number_of_workers_is_fixed_from_the_start(workspace, serve, monkeypatch):
-    monkeypatch.setattr(width, "ACCEPTED_AFTER_SECONDS", 60)
+    monkeypatch.setattr(concurrency, "ACCEPTED_AFTER_SECONDS", 60)
     serve(crowd := Crowd(wanted=9))
     models = gateway(workspace, workers=9)
     ask_all(models, 9)
