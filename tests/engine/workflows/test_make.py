@@ -139,6 +139,18 @@ def test_the_build_agent_mends_placement_and_only_what_it_changed_is_redone(runs
     assert sorted(model.kinds[8:]) == ["build", "fix:Leg", "judge", "judge:Leg"]
 
 
+def test_the_build_agent_cannot_remove_a_locked_part(runs):
+    runs.make(ScriptedModel())
+    (runs.root / "src" / "parts" / "Leg.py").write_text(box_script(LEG, bevel=0.001), encoding="utf-8")
+    answers = {
+        "judge": [verdict(0.5, ("@placement", "No legs.")), verdict(0.9)],
+        "build": [fenced({"parts": {"Leg": None}, "joints": {"leg_mount": None}, "mounting": "wall"})],
+    }
+    model = ScriptedModel(answers=answers)
+    assert "Leg" in runs.resume(model).report["parts"]
+    assert "The user has locked Leg" in model.said_to("build", 1)
+
+
 def test_the_joints_agent_mends_articulation_in_joints_yaml(runs):
     answers = {
         "judge": [verdict(0.5, ("@joints", "Open further.")), verdict(0.8)],
