@@ -33,6 +33,17 @@ def meet(one: Array, other: Array, margin: float | Array = 0.0) -> Array:
     return np.asarray((apart <= margin).all(axis=-1))
 
 
+def meeting_pairs(bounds: Array, margin: float = 0.0) -> Array:
+    """(N, 2): the indices of all that meet, sorted. Sweep and prune, along the axis on which they are most spread."""
+    lows, highs = bounds[:, :, np.ptp(bounds[:, 0], axis=0).argmax()].T
+    order = np.argsort(lows, kind="stable")
+    counts = np.searchsorted(lows[order], highs[order] + margin, "right") - np.arange(1, len(order) + 1)
+    first = np.repeat(np.arange(len(order)), counts)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+    pairs = np.sort(order[np.stack([first, second], axis=1)], axis=1)
+    return np.unique(pairs[meet(bounds[pairs[:, 0]], bounds[pairs[:, 1]], margin)], axis=0)
+
+
 def bounds_gaps(one: Array, other: Array) -> Array:
     """The distances between bounds; 0 where they meet."""
     apart = np.maximum(one[..., 0, :] - other[..., 1, :], other[..., 0, :] - one[..., 1, :])

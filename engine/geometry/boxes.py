@@ -1,13 +1,14 @@
-"""Oriented boxes."""
+"""Oriented boxes, alone or in stacks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from .arrays import Array
-from .bounds import bounds_around
+from .arrays import Array, cross, unit
+from .bounds import point_bounds
 from .transforms import transformed
 
 _CORNER_SIGNS = np.array(list(product((-1, 1), repeat=3)))
@@ -23,12 +24,20 @@ class Box:
     def filling(cls, bounds: Array, margin: float = 0.0) -> "Box":
         return cls(bounds.mean(axis=0), np.eye(3), np.ptp(bounds, axis=0) / 2 + margin)
 
-    def transformed(self, matrix: Array) -> "Box":
-        return Box(transformed(self.center, matrix), matrix[:3, :3] @ self.axes, self.half)
+    @classmethod
+    def stack(cls, boxes: Sequence["Box"]) -> "Box":
+        return cls(*map(np.array, zip(*((box.center, box.axes, box.half) for box in boxes), strict=True)))
+
+    def __getitem__(self, rows: Array) -> "Box":
+        return Box(self.center[rows], self.axes[rows], self.half[rows] if self.half.ndim > 1 else self.half)
+
+    def transformed(self, matrices: Array) -> "Box":
+        return Box(transformed(self.center, matrices), matrices[..., :3, :3] @ self.axes, self.half)
 
     def points(self, fractions: Array) -> Array:
         """Points given from -1 to 1 along each axis."""
-        return np.asarray(self.center + (fractions * self.half) @ self.axes.T)
+        offsets = (fractions * self.half[..., None, :]) @ np.swapaxes(self.axes, -1, -2)
+        return np.asarray(self.center[..., None, :] + offsets)
 
     @cached_property
     def corners(self) -> Array:
@@ -36,7 +45,7 @@ class Box:
 
     @cached_property
     def bounds(self) -> Array:
-        return bounds_around(self.corners)
+        return point_bounds(self.corners)
 
     @property
     def volume(self) -> float:
@@ -52,10 +61,15 @@ class Box:
         return np.asarray(np.linalg.norm(np.maximum(beyond, 0), axis=-1))
 
     def gap(self, other: "Box") -> float:
+        return float(self.gaps(other))
+
+    def gaps(self, other: "Box") -> Array:
         """Never more than the true distance, and exact for aligned boxes. Negative if they overlap."""
-        across = np.cross(self.axes.T[:, None], other.axes.T[None]).reshape(9, 3)
-        lengths = np.linalg.norm(across, axis=1)
-        directions = np.vstack([self.axes.T, other.axes.T, across[lengths > 1e-6] / lengths[lengths > 1e-6, None]])
-        reach = np.abs(directions @ self.axes) @ self.half + np.abs(directions @ other.axes) @ other.half
-        gaps = np.abs(directions @ (other.center - self.center)) - reach
-        return max(float(gaps.max()), float(np.linalg.norm(np.maximum(gaps[:3], 0))) or -np.inf)
+        mine, theirs = np.broadcast_arrays(np.swapaxes(self.axes, -1, -2), np.swapaxes(other.axes, -1, -2))
+        across = cross(mine[..., None, :], theirs[..., None, :, :]).reshape(*mine.shape[:-2], 9, 3)
+        is_parallel = np.abs(across).max(axis=-1, keepdims=True) < 1e-6
+        directions = np.concatenate([mine, theirs, np.where(is_parallel, mine[..., :1, :], unit(across))], axis=-2)
+        reach = sum(np.abs(directions @ box.axes) @ box.half[..., None] for box in (self, other))
+        gaps = (np.abs(directions @ (other.center - self.center)[..., None]) - reach)[..., 0]
+        diagonal = np.linalg.norm(np.maximum(gaps[..., :3], 0), axis=-1)
+        return np.asarray(np.maximum(gaps.max(axis=-1), np.where(diagonal > 0, diagonal, -np.inf)))

@@ -5,10 +5,11 @@ from itertools import chain
 
 from ...asset.assembly import Assembly
 from ...asset.finding import Caused, Finding, merged
+from ...collision.box_layout import BoxLayout
 from ...collision.free_travel import Travel
 from ...collision.scene import Scene
 from ...substrate.workspace import Workspace
-from ..design.design_checks import check_settings
+from ..design.joint_settings import undriven
 from ..design.loop_open import check_loops
 from .collision import find_collisions
 from .detached import find_detached
@@ -40,9 +41,10 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
 
 def _odd_settings(scene: Scene) -> Iterator[Caused]:
     """A hand-written design has not been through the design checks, and some settings leave a joint unswept."""
-    for topic, finding in check_settings(scene.mechanism):
-        if topic != "travel":  # a joint that is held still hides nothing
-            yield (topic, scene.parts_of(finding.parts)), finding.model_copy(update={"severity": "warning"})
+    layout = BoxLayout(scene.assembly)
+    for motion in layout.mechanism.motions.values():
+        if finding := undriven(layout, motion):
+            yield scene.parts_of(finding.parts), finding
 
 
 def _unusable(scene: Scene) -> Iterator[Caused]:

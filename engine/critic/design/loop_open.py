@@ -7,7 +7,7 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
-from ...asset.finding import Finding
+from ...asset.finding import Finding, merged
 from ...asset.phrases import direction, interval, joint_value, listing, millimetres
 from ...geometry.bisection import free_end
 from ...geometry.transforms import transformed
@@ -22,18 +22,11 @@ RIGID_SHARE = 0.1  # of the travel; a linkage that opens sooner than this hardly
 
 def check_loops(assembly: Assembly) -> list[Finding]:
     mechanism = Mechanism(assembly)
-    merged: dict[object, Finding] = {}
-    for finding in (found for linkage in mechanism.linkages for found in _check_linkage(mechanism, linkage)):
-        parts = (assembly.instances[name].part.name for name in finding.parts)
-        key = (*parts, *np.round(finding.free_range or (), 4))
-        merged[key] = with_repeat(merged.get(key, finding), finding)
-    return list(merged.values())
-
-
-def with_repeat(first: Finding, repeat: Finding) -> Finding:
-    """One finding for a fault and its repeat in another copy."""
-    parts, ranges = tuple(dict.fromkeys(first.parts + repeat.parts)), {**repeat.free_ranges, **first.free_ranges}
-    return first.model_copy(update={"parts": parts, "free_ranges": ranges})
+    findings = (found for linkage in mechanism.linkages for found in _check_linkage(mechanism, linkage))
+    return merged(
+        ((*(assembly.instances[name].part.name for name in found.parts), *np.round(found.free_range or (), 4)), found)
+        for found in findings
+    )
 
 
 def _check_linkage(mechanism: Mechanism, linkage: Linkage) -> Iterator[Finding]:

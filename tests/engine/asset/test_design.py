@@ -70,7 +70,7 @@ def test_a_file_that_is_no_design_is_refused(tmp_path, content, message):
 
 def test_a_limit_in_degrees_goes_back_to_the_designer_but_a_person_may_write_many_turns(tmp_path):
     assembly = load(tmp_path, patch_design(CHEST, {"joints": {"lid_hinge": {"limit": [0, 90]}}}))
-    assert any(finding.is_error and "not degrees" in finding.message for finding in check_design(assembly))
+    assert any(finding.is_error and "like degrees" in finding.message for finding in check_design(assembly))
 
 
 triples = st.tuples(*[st.floats(-3, 3)] * 3)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.critic.design.design_checks import check_design, check_loops
+from opentopos.engine.critic.design.design_checks import check_design
+from opentopos.engine.critic.design.loop_open import check_loops
 from opentopos.engine.skills.kit_reference import kit_reference
 from opentopos.engine.skills.library import BUILT_IN_FOLDER, read_skill
 from opentopos.engine.tools.modelling.part_builds import build_part

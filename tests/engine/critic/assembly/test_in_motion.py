@@ -269,4 +269,4 @@ def test_a_passive_joint_in_no_loop_is_no_silent_pass(check):
     (finding,) = check(
         asset({"Base": FLOOR, "Jaw": box((0, 0, 0), (20, 20, 20))}, slide("Jaw", X, (0, 9), passive=True))
     )
-    assert not finding.is_error and "in no loop" in finding.message
+    assert finding.is_error and "in no loop" in finding.message

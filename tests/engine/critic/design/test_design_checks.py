@@ -8,13 +8,17 @@ from manifold3d import Manifold
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design, Placement
 from opentopos.engine.asset.instances import placement_matrix
-from opentopos.engine.critic.design.design_checks import check_design, check_loops
+from opentopos.engine.critic.design.design_checks import check_design
+from opentopos.engine.critic.design.loop_open import check_loops
+from opentopos.engine.geometry.bounds import meet, meeting_pairs
 from opentopos.engine.geometry.boxes import Box
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.mechanisms import (
     X,
     Y,
     Z,
+    assemble,
+    box,
     cabinet,
     five_bar,
     flat_four_bar,
@@ -48,6 +52,10 @@ def part_fault(name, **changes):
 
 def lone_block(bottom, **fields):
     return lambda: sketch({"Block": ((0, 0, bottom), (0.3, 0.3, bottom + 0.3))}, [], **fields)
+
+
+def block_of(*extents):
+    return lambda: sketch({"Block": ((0, 0, 0), extents)}, [])
 
 
 FAULTS = {
@@ -105,20 +113,66 @@ FAULTS = {
         "warning",
         "does nothing",
     ),
-    "slack loop": (lambda: with_joint(five_bar(), "right", passive=True), "design", "warning", "free to flop"),
+    "slack loop": (lambda: with_joint(five_bar(), "right", passive=True), "design", "error", "free to flop"),
+    "next to no travel": (joint_fault("door_hinge", limit=(0, 0.0007)), "design", "error", "no travel"),
+    "mimic that never moves": (
+        joint_fault("door_hinge", mimic={"joint": "drawer_slide", "multiplier": 0}),
+        "design",
+        "error",
+        "never moves",
+    ),
+    "limit in degrees": (joint_fault("door_hinge", limit=(0, 100)), "design", "error", "radians, [0, 1.7453]"),
+    "small limit in degrees": (joint_fault("door_hinge", limit=(0, 15)), "design", "warning", "like degrees"),
+    "limit in millimetres": (joint_fault("drawer_slide", limit=(0, 250)), "design", "error", "metres: [0, 0.25]"),
+    "design in millimetres": (block_of(500, 400, 600), "design", "error", "millimetres"),
+    "design in centimetres": (block_of(50, 40, 60), "design", "warning", "centimetres"),
+    "rotation in degrees": (
+        lambda: with_part(block_of(1, 1, 1)(), "Block", instances=[{"rotation_euler": (0, 0, 90)}]),
+        "design",
+        "error",
+        "radians: [0, 0, 1.5708]",
+    ),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_gets_one_finding_that_explains_it(fault):
     make, code, severity, words = FAULTS[fault]
-    [finding] = check_design(make())
+    [finding] = check_design(Assembly.of(make().design))
     assert (finding.code, finding.severity) == (code, severity)
     assert words in finding.message
 
 
+def test_a_knob_may_turn_ten_times():
+    boxes = dict.fromkeys(("Base", "Knob"), ((-0.1, -0.1, 0), (0.1, 0.1, 0.3)))
+    assert check_design(sketch(boxes, [joint("tune", "Base", "Knob", "revolute", (0, 0, 0), Z, (0, 62.83))])) == []
+
+
+def test_a_large_structure_is_not_taken_for_a_slip_of_units():
+    assert check_design(block_of(50, 50, 2)()) == []
+    boxes = {"Tower": ((0, 0, 0), (4, 4, 90)), "Door": ((1, -0.05, 0), (2, 0, 2))}
+    assert check_design(sketch(boxes, [joint("mount", "Tower", "Door")])) == []
+
+
+@pytest.mark.parametrize(("kind", "multiplier", "slips"), [("prismatic", 0.001, 0), ("revolute", -1, 1)])
+def test_many_turns_suit_a_screw_but_not_a_pair_of_doors(kind, multiplier, slips):
+    boxes = dict.fromkeys(("Base", "Leader", "Follower"), ((-0.1, -0.1, 0), (0.1, 0.1, 0.3)))
+    mimic = {"joint": "lead", "multiplier": multiplier}
+    joints = [
+        joint("lead", "Base", "Leader", "revolute", (0, 0, 0), Z, (0, 90)),
+        joint("follow", "Base", "Follower", kind, (0, 0, 0), Z, (-90, 0.09), mimic=mimic),
+    ]
+    assert ["like degrees" in finding.message for finding in check_design(sketch(boxes, joints))] == [True] * slips
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 6)] * 6), min_size=1, max_size=30))
+def test_the_pairs_of_bounds_that_meet_are_all_found(rows):
+    bounds = np.sort(np.array(rows, float).reshape(-1, 2, 3), axis=1)
+    assert meeting_pairs(bounds, 1).tolist() == np.argwhere(np.triu(meet(bounds[:, None], bounds, 1), 1)).tolist()
+
+
 def test_a_fault_in_every_copy_is_one_finding():
-    [finding] = check_design(with_joint(cabinet(), "door_hinge", axis=Z))
+    [finding] = check_design(redesigned(with_joint(cabinet(), "door_hinge", axis=Z)))
     assert {"Door_0", "Door_1"} <= set(finding.parts)
 
 
@@ -131,6 +185,15 @@ def test_a_flap_that_opens_into_the_floor_is_a_warning():
     boxes = {"Body": ((0, 0, 0), (0.3, 0.3, 0.4)), "Flap": ((0, -0.02, 0.05), (0.3, -0.001, 0.4))}
     [finding] = check_design(sketch(boxes, [joint("drop", "Body", "Flap", "revolute", (0, -0.001, 0.05), X, (0, 2.2))]))
     assert (finding.is_error, "below the floor" in finding.message) == (False, True)
+
+
+def test_what_boxes_only_suggest_is_settled_by_the_meshes():
+    shapes = {"Body": box((0, 0, 0), (0.3, 0.3, 0.02)), "Lid": box((0, 0.29, 0.021), (0.3, 0.3, 0.3))}
+    shapes["Lid"] += box((0, 0.2, 0.29), (0.3, 0.3, 0.3)) + box((0, 0.3, 0.021), (0.3, 0.5, 0.03))
+    lid = joint("close", "Body", "Lid", "revolute", (0, 0.295, 0.021), X, (0, 1.2))
+    built = assemble("lid", shapes, [lid])
+    assert ["below the floor" in finding.message for finding in check_design(Assembly.of(built.design))] == [True]
+    assert check_design(built) == []
 
 
 @pytest.mark.parametrize(("offset", "codes"), [(0, []), (0.01, ["floating"])])

@@ -1,0 +1,113 @@
+"""Distances between a design's boxes, at rest and as one joint moves."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from ..asset.assembly import Assembly
+from ..geometry.arrays import Array
+from ..geometry.bounds import bounds_gaps, meeting_pairs
+from ..geometry.boxes import Box
+from ..geometry.graph import components, groups
+from ..geometry.transforms import IDENTITY, frame_along, transformed
+from ..motion.joint_tree import Motion
+from ..motion.mechanism import Mechanism
+from ..motion.trajectory import joint_matrices
+
+ROUNDING = 1e-6
+_SHARES = np.linspace(0, 1, 13)
+_GRID = np.array(list(product((-0.8, -0.4, 0, 0.4, 0.8), repeat=3)))
+_FACE_MIDDLES = np.vstack([np.eye(3), -np.eye(3)])
+
+
+class BoxLayout:
+    def __init__(self, assembly: Assembly) -> None:
+        self.assembly, self.mechanism = assembly, Mechanism(assembly)
+        self.boxes = {name: instance.box for name, instance in assembly.instances.items()}
+        self.touching, self.running = assembly.tolerance + ROUNDING, assembly.joint_gap + ROUNDING
+        self._stack = cache(lambda *names: Box.stack([self.boxes[name] for name in names]))
+        self.travel, self.sweep = cache(self._travel), cache(self._sweep)
+
+    def body(self, instance: str) -> list[str]:
+        return self.mechanism.bodies[self.mechanism.body_of[instance]]
+
+    def is_built(self, instance: str) -> bool:
+        return all(name in self.assembly.meshes for name in self.body(instance))
+
+    def _travel(self, motion: Motion) -> tuple[float, float]:
+        """The values that the joint really takes: a follower may use only some of its limit."""
+        mechanism = self.mechanism
+        if not mechanism.joints[motion.source].passive:
+            values = [motion.multiplier * end for end in mechanism.travel(motion.source)]
+        else:
+            driver, inputs, outputs = mechanism.follow_curve(motion.joint, 33)
+            gaps = (max(mechanism.loop_gaps({driver: value}), default=0) for value in inputs)
+            values = [value for value, gap in zip(outputs, gaps, strict=True) if gap <= self.touching]
+        return min([0.0, *values]), max([0.0, *values])
+
+    def _sweep(self, motion: Motion) -> tuple[Array, Array]:
+        """(2, K) values, from rest to each end of the travel, and the joint's matrix for each."""
+        values = np.outer(self.travel(motion), _SHARES)
+        return values, joint_matrices(motion, values.ravel()).reshape(2, -1, 4, 4)
+
+    def touching_groups(self, names: list[str]) -> list[list[str]]:
+        """The first group has the first name."""
+        if len(names) == 1:
+            return [names]
+        boxes = self._stack(*names)
+        pairs = meeting_pairs(boxes.bounds, self.touching)
+        links = pairs[boxes[pairs[:, 0]].gaps(boxes[pairs[:, 1]]) <= self.touching]
+        return [[names[index] for index in group] for group in groups(components(len(names), links))]
+
+    def is_held(self, names: Sequence[str], others: Sequence[str], matrices: Array = IDENTITY[None]) -> Array:
+        """For each matrix that moves `names`: whether any of them is within a running gap of the others."""
+        still, held = self._stack(*others), np.zeros(matrices.size // 16, bool)
+        for name in names:
+            moved = self.boxes[name].transformed(matrices.reshape(-1, 4, 4))
+            poses, near = np.nonzero(bounds_gaps(moved.bounds[:, None], still.bounds) <= self.running)
+            held[poses[moved[poses].gaps(still[near]) <= self.running]] = True
+            if held.all():
+                break
+        return held.reshape(matrices.shape[:-2])
+
+    def nearest(self, names: Sequence[str], others: Sequence[str], matrix: Array = IDENTITY) -> tuple[float, str, str]:
+        """The gap and names of the nearest two boxes, once `names` have moved."""
+        still, found = Box.stack([self.boxes[name] for name in others]), []
+        for name in names:
+            moved = self.boxes[name].transformed(matrix)
+            gaps = np.maximum(moved.gaps(still), bounds_gaps(moved.bounds, still.bounds))
+            found.append((float(gaps.min()), name, others[int(gaps.argmin())]))
+        return min(found)
+
+    def distance_to_axis(self, instance: str, origin: Array, axis: Array) -> float:
+        """From the instance's body."""
+        line = Box(origin, frame_along(axis)[:3, :3], np.array([0, 0, 1e4]))
+        return float(line.gaps(self._stack(*self.body(instance))).min())
+
+    def span(self, instance: str, axis: Array) -> tuple[float, float]:
+        """Of the instance's body along an axis."""
+        heights = self._stack(*self.body(instance)).corners @ axis
+        return float(heights.min()), float(heights.max())
+
+    def share_inside(self, motion: Motion, value: float) -> float:
+        """Of the child body's largest box, in any box of the parent body."""
+        box = max((self.boxes[name] for name in self.body(motion.joint.child)), key=lambda box: box.volume)
+        box, parent = box.transformed(motion.at(value)), self.body(motion.joint.parent)
+        near = np.flatnonzero(bounds_gaps(box.bounds, self._stack(*parent).bounds) == 0)
+        inside = [self.boxes[parent[index]].distances(box.points(_GRID)) == 0 for index in near]
+        return float(np.any(inside, axis=0).mean())
+
+    def lowest(self, motion: Motion) -> tuple[float, float]:
+        """The least height of the child's body, and the joint's value there."""
+        values, matrices = self.sweep(motion)
+        points = np.concatenate([self._outer_points(name) for name in self.body(motion.joint.child)])
+        heights = (matrices[..., 2, :3] @ points.T).min(axis=-1) + matrices[..., 2, 3]
+        return float(heights.min()), float(values.flat[heights.argmin()])
+
+    def _outer_points(self, name: str) -> Array:
+        """Its vertices or, until it is built, the middles of its box's faces: a wheel lacks the corners."""
+        if mesh := self.assembly.meshes.get(name):
+            return transformed(mesh.vertices, self.assembly.instances[name].matrix)
+        return self.boxes[name].points(_FACE_MIDDLES)
