@@ -1,6 +1,8 @@
 import io
 import json
 import math
+import threading
+from contextlib import suppress
 
 import pytest
 import trimesh
@@ -10,7 +12,16 @@ from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.files import write_file
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.workflows.build import check
-from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, chest, fenced, verdict
+from opentopos.tests.support.scripted_model import (
+    CHEST,
+    ScriptedModel,
+    box_script,
+    chest,
+    fenced,
+    kind_of,
+    row_of_drawers,
+    verdict,
+)
 from opentopos.tests.support.servers import ChatServer, Fault, system_text
 from PIL import Image
 
@@ -74,6 +85,18 @@ def test_nearly_right_replies_cost_no_turn_and_a_designs_faults_cost_one(runs):
     model = ScriptedModel(answers=answers)
     assert runs.make(model).passed and len(model.kinds) == 9
     assert all(word in model.said_to("design", 1) for word in ("mounting", "teak", "Bodi", "`floating`"))
+
+
+def test_by_default_six_parts_are_written_in_one_wave(runs):
+    model, together = ScriptedModel(row_of_drawers(6)), threading.Barrier(6, timeout=20)
+
+    def respond(body):
+        if kind_of(body).startswith("part:"):
+            with suppress(threading.BrokenBarrierError):
+                together.wait()
+        return model(body)
+
+    assert runs.make(respond).passed and not together.broken
 
 
 def test_part_agents_are_told_blenders_version(runs):
