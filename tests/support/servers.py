@@ -38,6 +38,7 @@ class _Server:
         self.delay = delay
         self.keep_requests = keep_requests
         self.exchanges = []
+        self.paths = []
         self.pages = {}  # a function for each path that takes a GET
         self.closing = threading.Event()
         self._http = _Http(("127.0.0.1", 0), _Handler)
@@ -181,11 +182,17 @@ class _Handler(BaseHTTPRequestHandler):
                 self._answer(self.server.owner, json.loads(data))
 
     def _answer(self, owner, body):
-        if not self.path.split("?")[0].endswith((owner.path, "/images/generations")):
+        if not self.path.split("?")[0].endswith((owner.path, "/images/generations", ":generateContent")):
             return self._json(404, owner.error_body(Fault(404, "no such path")))
         if owner.keep_requests:
+            owner.paths.append(self.path)
             owner.exchanges.append((body, {name.lower(): value for name, value in self.headers.items()}))
         reply = owner.respond(body)
+        if isinstance(reply, bytes) and self.path.endswith(":generateContent"):
+            part = {"inlineData": {"mimeType": "image/png", "data": base64.b64encode(reply).decode()}}
+            usage = {"promptTokenCount": 10, "candidatesTokenCount": 1120, "totalTokenCount": 1130}
+            candidate = {"content": {"role": "model", "parts": [{"text": "Here."}, part]}, "finishReason": "STOP"}
+            return self._json(200, {"candidates": [candidate], "usageMetadata": usage})
         if isinstance(reply, bytes):
             counts = owner.counts(body)
             usage = {"input_tokens": counts["input"], "output_tokens": counts["output"]}

@@ -184,6 +184,18 @@ def test_a_failed_image_model_is_given_up_and_the_agents_go_on(workspace, serve,
     assert len(images.requests) == tries and models.ask(request()).text == "ok"
 
 
+def test_geminis_pictures_come_from_googles_own_api(workspace, serve, monkeypatch, tmp_path):
+    oak = picture(tmp_path / "oak.png").read_bytes()
+    server = serve(Fault(429), b"no picture", oak, provider="gemini")
+    monkeypatch.setenv("GEMINI_BASE_URL", f"{server.url}/v1beta/openai/")
+    models = gateway(workspace, backend="handoff")
+    assert models.generate_image("texture.Seat", ImageChoice(backend="gemini"), "oak") == oak
+    assert set(server.paths) == {"/v1beta/models/gemini-3.1-flash-image:generateContent"}
+    assert server.requests[-1]["contents"] == [{"parts": [{"text": "oak"}]}]
+    assert server.headers[-1]["x-goog-api-key"] == DUMMY_KEY and "authorization" not in server.headers[-1]
+    assert models.totals().usage == Usage(20, 2240) and models.totals().cost_usd > 0
+
+
 def test_gemini_takes_googles_name_for_its_key_too(workspace, serve, monkeypatch):
     server = serve("ok", provider="gemini")
     monkeypatch.setenv("GOOGLE_API_KEY", "the-google-key")
