@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from .blender_child import Child, ChildEnded, module_folder
+from .blender_child import Child, ChildEnded, module_folder, python_version
 from .errors import InputError, Stopped, TaskError
 from .processes import tree_memory, usable_cores
 from .sandbox import GUARDS, Policy, ScriptRun
@@ -48,6 +50,7 @@ class Blender:
         self._slots = threading.Semaphore(self.trusted_jobs)
         self._scripts = ScriptRunner(partial(self._start_child, self.executable), self.jobs)
         self._wheel_scripts = ScriptRunner(partial(self._start_child, None), self.jobs)
+        self._probing = threading.Lock()
         self._reports: dict[ScriptRunner, dict[str, Any]] = {}
 
     def __enter__(self) -> Self:
@@ -89,12 +92,16 @@ class Blender:
     def run_script(self, name: str, source: str, asset_size: float = 1.0) -> ScriptRun:
         """Run a part script in the sandbox."""
         scripts = self._scripts_with_kit() if self.executable and _USES_KIT.search(source) else self._scripts
-        return self._run_confined(scripts, {"name": name, "source": source, "asset_size": asset_size})
+        if scripts.contained:
+            self._report(scripts)  # so the choice of a sandbox is made before any script can sway it
+        return self._run_confined(scripts, {"name": name, "source": source, "asset_size": asset_size}, self.policy)
 
     def probe(self) -> BlenderInfo:
         """Ask a real part child, locked down as it would be for a script, what it is and what confines it."""
         report = self._report(self._scripts)
         warnings = list(report["warnings"])
+        if sys.platform == "win32" and "container" not in report["guards"]:
+            warnings.append("So a part script that reaches native code may read your files and use the network.")
         if (scripts := self._scripts_with_kit()) is not self._scripts:
             warnings.append(
                 "This Blender's Python can't load manifold3d, so part scripts that use the kit "
@@ -116,30 +123,47 @@ class Blender:
             return self._scripts
         if self.executable and module_folder("bpy") and self._report(self._wheel_scripts)["has_manifold"]:
             return self._wheel_scripts
-        raise InputError(
-            f"{self.executable or 'The bpy module'} can't load manifold3d, which part scripts need. "
-            "Install OpenTopos with the version of Python that this Blender has."
-        )
+        ours, theirs = python_version(), self._report(self._scripts)["python"]
+        fault = f"{self.executable or 'The bpy module'} can't load manifold3d, which part scripts need"
+        if ours == theirs:
+            raise InputError(f"{fault}. Install OpenTopos again.")
+        raise InputError(f"{fault}: its Python is {theirs}, not {ours}. Install OpenTopos with Python {theirs}.")
 
     def _report(self, scripts: ScriptRunner) -> dict[str, Any]:
-        if scripts not in self._reports:
-            run = self._run_confined(scripts, {"probe": True})
-            if run.ending != "finished":
-                raise InputError(f"Blender started, but its sandbox did not: {run.stack.decode(errors='replace')}")
-            self._reports[scripts] = json.loads(run.result)
-        return self._reports[scripts]
+        with self._probing:
+            if scripts not in self._reports:
+                self._reports[scripts] = self._try_container(scripts) if scripts.contained else self._probe(scripts)
+            return self._reports[scripts]
 
-    def _run_confined(self, scripts: ScriptRunner, request: dict[str, Any]) -> ScriptRun:
+    def _try_container(self, scripts: ScriptRunner) -> dict[str, Any]:
+        """A container in which Blender can't work is given up. One that leaks is kept, but not claimed."""
+        try:
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                return self._probe(scripts, trial_port=listener.getsockname()[1])
+        except (InputError, OSError) as error:
+            scripts.stop_containing()
+            report = self._probe(scripts)
+            lack = f"The sandbox has no {GUARDS['container']} on this system: {str(error).strip().splitlines()[-1]}"
+            return report | {"warnings": [*report["warnings"], lack]}
+
+    def _probe(self, scripts: ScriptRunner, trial_port: int | None = None) -> dict[str, Any]:
+        run = self._run_confined(scripts, {"probe": True, "trial_port": trial_port}, Policy())
+        if run.ending != "finished":
+            raise InputError(f"Blender started, but its sandbox did not: {run.stack.decode(errors='replace')}")
+        report: dict[str, Any] = json.loads(run.result)
+        return report
+
+    def _run_confined(self, scripts: ScriptRunner, request: dict[str, Any], policy: Policy) -> ScriptRun:
         with self._stopping_if_closed():
-            run = scripts.run(request, self.policy)
+            run = scripts.run(request, policy)
             if run.ending != "finished":
                 self._stop_if_closed()
             return run
 
-    def _start_child(self, executable: Path | None, role: str) -> Child:
+    def _start_child(self, executable: Path | None, role: str, contained: bool = False) -> Child:
         with self._lock:
             self._stop_if_closed()
-            child = Child(executable, role)
+            child = Child(executable, role, contained)
             self._children = [other for other in self._children if other.alive] + [child]
             return child
 

@@ -20,6 +20,7 @@ from .processes import clean_environment, kill_tree, start_process, wait_for_tre
 from .sandbox import REPLY_MARK
 
 CHILD_FOLDER = Path(__file__).resolve().parents[2] / "opentopos_addon" / "child"
+BLENDER_PYTHONS = {"3.11": "4.2 to 5.0", "3.13": "5.1 or newer"}  # in blender.org's builds
 START_SECONDS = 180
 LOG_TAIL_BYTES = 1500
 LINUX_LIBRARIES = "libgl1 libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1"
@@ -38,7 +39,7 @@ class ChildEnded(Exception):
 class Child:
     """`role` is "jobs" (trusted), or "template" or "spare" (for part scripts). Starting doesn't block."""
 
-    def __init__(self, executable: Path | None, role: str) -> None:
+    def __init__(self, executable: Path | None, role: str, contained: bool = False) -> None:
         command = _command(executable, role)
         self._name = str(executable or "the bpy module")
         self._scratch = Path(tempfile.mkdtemp(prefix="opentopos-"))
@@ -54,6 +55,7 @@ class Child:
             self.process = start_process(
                 command,
                 scratch=self._scratch,
+                contained=contained,
                 env=_environment(role, self._scratch),
                 cwd=self._scratch,
                 stdin=subprocess.PIPE,
@@ -62,7 +64,7 @@ class Child:
             )
         except OSError as error:
             self._clean_up()
-            raise InputError(f"Blender could not be started from {self._name}: {error.strerror}") from None
+            raise InputError(f"Blender could not be started from {self._name}: {error.strerror or error}") from None
         threading.Thread(target=self._read_replies, name=f"blender-{role}", daemon=True).start()
 
     @property
@@ -142,7 +144,7 @@ def _command(executable: Path | None, role: str) -> list[str | Path]:
     settings: dict[str, Any] = {"role": role, "sites": [], "manifold": module_folder("manifold3d")}
     if executable is None:
         if not module_folder("bpy"):
-            raise InputError("There is no Blender: pass --blender PATH, or install the bpy package in this Python.")
+            raise InputError(_explain_missing_bpy())
         settings["sites"] = list(filter(None, map(module_folder, ("bpy", "numpy"))))
         return [sys.executable, "-P", script, json.dumps(settings)]
     return [
@@ -151,6 +153,23 @@ def _command(executable: Path | None, role: str) -> list[str | Path]:
         *(() if role == "jobs" else ("--threads", "1")),
         *("--python-exit-code", "1", "--python", script, "--", json.dumps(settings)),
     ]
+
+
+def python_version() -> str:
+    return "{}.{}".format(*sys.version_info)
+
+
+def _explain_missing_bpy() -> str:
+    python = python_version()
+    if python in BLENDER_PYTHONS:
+        return (
+            "There is no Blender: install the bpy package in this Python, "
+            f"or pass --blender PATH to a Blender that has Python {python} too ({BLENDER_PYTHONS[python]})."
+        )
+    return (
+        f"There is no Blender for Python {python}. Install OpenTopos with Python {' or '.join(BLENDER_PYTHONS)}, "
+        "which brings one, or use `python dev.py run` in its folder, which fetches all that it needs."
+    )
 
 
 def _environment(role: str, scratch: Path) -> dict[str, str]:

@@ -38,12 +38,12 @@ def usable_cores() -> int:
 
 
 def start_process(
-    command: Sequence[str | Path], *, scratch: Path | None = None, **options: Any
+    command: Sequence[str | Path], *, scratch: Path | None = None, contained: bool = False, **options: Any
 ) -> "subprocess.Popen[Any]":
     """`Popen` for a process whose whole tree dies when it does, or when we do (kill -9 included).
 
     Ctrl-C doesn't reach it. The environment defaults to `clean_environment()`. On Linux and macOS,
-    `scratch` is deleted at either death.
+    `scratch` is deleted at either death. On Windows, `contained` starts it in an AppContainer.
     """
     options.setdefault("env", clean_environment())
     options.setdefault("stdin", subprocess.DEVNULL)
@@ -52,7 +52,7 @@ def start_process(
     # A wrapper such as bubblewrap may die with the thread that started it, so that thread lives as long as it does.
     def accompany() -> None:
         try:
-            process, end_tree = _start_tied([str(word) for word in command], scratch, options)
+            process, end_tree = _start_tied([str(word) for word in command], scratch, contained, options)
         except BaseException as error:
             started.set_exception(error)
             return
@@ -72,21 +72,30 @@ def wait_for_tree(process: "subprocess.Popen[Any]") -> int:
 
 
 def _start_tied(
-    command: list[str], scratch: Path | None, options: dict[str, Any]
+    command: list[str], scratch: Path | None, contained: bool, options: dict[str, Any]
 ) -> "tuple[subprocess.Popen[Any], Callable[[], object]]":
     if sys.platform == "win32":
         import psutil
 
+        from .windows_container import contain
         from .windows_job import CREATE_SUSPENDED, Job
 
+        flags = CREATE_SUSPENDED | subprocess.CREATE_NEW_PROCESS_GROUP
+        # Only a contained process's first thread can load a program, so it gets no console host and no venv launcher.
+        flags |= subprocess.DETACHED_PROCESS if contained else subprocess.CREATE_NO_WINDOW
+        if contained and command[0] == sys.executable != (python := vars(sys)["_base_executable"]):
+            command, options["env"] = [python, *command[1:]], options["env"] | {"__PYVENV_LAUNCHER__": sys.executable}
         job = Job()
-        flags = CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         process = subprocess.Popen(command, creationflags=flags, **options)
         try:
             job.add(process.pid)
+            if contained:
+                contain(process.pid)
             psutil.Process(process.pid).resume()
         except BaseException:
-            process.kill()
+            with process:
+                process.kill()
+            job.close()
             raise
         return process, job.close
     # The guardian comes first and leads the group, so the process is never unguarded.

@@ -21,6 +21,7 @@ GUARDS = {
     "seccomp": "seccomp",
     "seatbelt": "Seatbelt",
     "job": "job object",
+    "container": "AppContainer",
     "token": "restricted token",
 }
 

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from .processes import tree_memory
 from .sandbox import REQUEST_FILE, RESULT_FILE, STACK_FILE, Ending, Policy, ScriptRun
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries don't survive a fork
+CAN_CONTAIN = sys.platform == "win32"
 MAX_SPARES = 3  # each is a whole Blender, where a fork shares its memory
 MAX_STACK_BYTES = 20_000
 MIN_FREE_BYTES = 1_000_000
@@ -27,7 +28,8 @@ POLL_SECONDS = 0.05
 
 
 class ScriptRunner:
-    def __init__(self, start_child: Callable[[str], Child], jobs: int) -> None:
+    def __init__(self, start_child: Callable[[str, bool], Child], jobs: int) -> None:
+        self.contained = CAN_CONTAIN
         self._start_child = start_child
         self._forks = CAN_FORK
         self._wanted = 1 if self._forks else min(jobs, MAX_SPARES)
@@ -39,12 +41,20 @@ class ScriptRunner:
         with self._lock:
             self._top_up()
 
+    def stop_containing(self) -> None:
+        with self._lock:
+            self.contained = False
+            for child in self._waiting:
+                child.stop()
+
     def run(self, request: dict[str, Any], policy: Policy) -> ScriptRun:
         with self._slots, tempfile.TemporaryDirectory(prefix="opentopos-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             (folder / REQUEST_FILE).write_text(json.dumps(request), encoding="utf-8")
             for file in (RESULT_FILE, STACK_FILE):
                 (folder / file).touch()
+            if not self.contained:
+                policy = replace(policy, guards=tuple(guard for guard in policy.guards if guard != "container"))
             child = self._take()
             child.wait_until_ready()
             ending = (self._run_fork if self._forks else self._run_spare)(child, folder, policy)
@@ -59,7 +69,7 @@ class ScriptRunner:
     def _top_up(self) -> None:
         self._waiting = [child for child in self._waiting if child.alive]
         while len(self._waiting) < self._wanted:
-            self._waiting.append(self._start_child("template" if self._forks else "spare"))
+            self._waiting.append(self._start_child("template" if self._forks else "spare", self.contained))
 
     def _take(self) -> Child:
         with self._lock:

@@ -15,8 +15,9 @@ import bpy
 
 from ...engine.substrate.sandbox import ERROR_MARK, REQUEST_FILE, RESULT_FILE, STACK_FILE, Policy
 from .guards import lock_down
+from .guards.trial import Trial
 from .part_script import run_script
-from .part_setup import readable_paths
+from .part_setup import exercise_blender, readable_paths
 
 
 class PrintCounter(io.TextIOBase):
@@ -42,10 +43,13 @@ def run_confined(message: dict[str, Any], inherited: Sequence[int]) -> NoReturn:
         result, stack = (folder / RESULT_FILE).open("wb"), (folder / STACK_FILE).open("w", encoding="utf-8")
         sys.stderr = stack
         _write_stack_when_dying(stack.fileno())
-        guards, warnings = lock_down(policy, readable_paths())
+        trial = Trial(folder / REQUEST_FILE, request["trial_port"]) if request.get("trial_port") else None
+        guards, warnings = lock_down(policy, readable_paths(), trial)
         if "probe" in request:
-            report = {"version": bpy.app.version_string, "guards": guards, "warnings": warnings}
-            _finish(result, json.dumps(report | {"has_manifold": "manifold3d" in sys.modules}).encode())
+            exercise_blender()  # a sandbox in which it can't model is no use
+            report = {"version": bpy.app.version_string, "python": "{}.{}".format(*sys.version_info)}
+            found = {"guards": guards, "warnings": warnings, "has_manifold": "manifold3d" in sys.modules}
+            _finish(result, json.dumps(report | found).encode())
         sys.stdout = sys.stderr = PrintCounter(policy.printed_characters, result)
         _finish(result, run_script(request["name"], request["source"], request["asset_size"], policy))
     except BaseException:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bpy
 
+from ...engine.substrate.wheel_libraries import add_stranded_libraries
 from .guards.imports import ALLOWED_MODULES, import_kit
 from .part_mesh import mesh_of
 
@@ -33,7 +34,7 @@ def prepare(manifold_folder: str | None) -> None:
     for name in (*ALLOWED_MODULES, *_LAZY_MODULES):
         with suppress(ImportError):
             importlib.import_module(name)
-    _exercise_blender()
+    exercise_blender()
     readable_paths()
     sys.dont_write_bytecode = True
 
@@ -51,7 +52,9 @@ def readable_paths() -> tuple[Path, ...]:
 def _import_manifold(folder: str | None) -> None:
     """From the runner's packages, without letting the rest of them shadow Blender's."""
     original = sys.path[:]
-    sys.path += [folder] if folder else []
+    if folder:
+        sys.path.append(folder)
+        add_stranded_libraries(folder)
     try:
         import manifold3d
     except ImportError:  # built for another version of Python; the probe reports it
@@ -61,7 +64,7 @@ def _import_manifold(folder: str | None) -> None:
     manifold3d.Manifold.sphere(1, 160).volume()  # large enough to set up its thread pool
 
 
-def _exercise_blender() -> None:
+def exercise_blender() -> None:
     """Pay once for what Blender sets up on first use, and leave an empty scene."""
     bpy.ops.mesh.primitive_cube_add()
     assert bpy.context.object

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ....engine.substrate.sandbox import GUARDS, Policy
 from . import audit
+from .trial import Trial
 
 if sys.platform == "win32":
     from . import windows
@@ -15,7 +16,7 @@ else:
     from . import landlock, limits, seccomp
 
 
-def lock_down(policy: Policy, readable: Sequence[Path]) -> tuple[list[str], list[str]]:
+def lock_down(policy: Policy, readable: Sequence[Path], trial: Trial | None = None) -> tuple[list[str], list[str]]:
     """Return the guards now in force, and a warning for each that this system refused."""
     in_force: list[str] = []
     warnings: list[str] = []
@@ -30,8 +31,9 @@ def lock_down(policy: Policy, readable: Sequence[Path]) -> tuple[list[str], list
 
     if sys.platform == "win32":
         install("job", lambda: windows.enter_job(policy.memory_bytes))
+        # Tried before the token, which a script could drop, hides what the container lets through.
+        install("container", lambda: windows.enter_container(trial))
         install("token", windows.restrict_token)
-        warnings.append("On Windows, a script that reaches native code can read files and use the network.")
     elif sys.platform == "darwin":
         install("limits", lambda: limits.apply(policy))
         install("seatbelt", lambda: seatbelt.apply(readable))

@@ -1,4 +1,4 @@
-"""Windows: a job object for processes and memory, and a weakened token for files."""
+"""Windows: a job object for processes and memory, an AppContainer for files and the network, and a weakened token."""
 
 import ctypes
 import os
@@ -8,6 +8,7 @@ from ctypes import byref, c_size_t, c_uint32, c_void_p
 assert sys.platform == "win32"
 
 from ....engine.substrate.windows_job import Job, checked  # noqa: E402
+from .trial import Trial  # noqa: E402
 
 _TOKEN_ALL_ACCESS = 0xF01FF
 _DISABLE_MAX_PRIVILEGE = 0x1
@@ -42,6 +43,13 @@ def enter_job(memory_bytes: int) -> None:
     job = Job()
     job.restrict(counters.PagefileUsage + memory_bytes)
     job.add(os.getpid())
+
+
+def enter_container(trial: Trial | None) -> None:
+    """Give back the user's token, which the runner lent for the start. No thread can get it again."""
+    checked(ctypes.WinDLL("advapi32", use_last_error=True).RevertToSelf())
+    if trial:
+        trial.run()
 
 
 def restrict_token() -> None:

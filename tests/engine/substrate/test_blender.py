@@ -209,6 +209,21 @@ def test_a_blender_that_lacks_a_library_says_what_to_install(tmp_path):
         blender.probe()
 
 
+@pytest.mark.parametrize(
+    ("python", "advice"),
+    [
+        ("3.12", r"^There is no Blender for Python 3.12\. Install OpenTopos with Python 3.11 or 3.13, .* dev.py run`"),
+        ("3.14", r"^There is no Blender for Python 3.14\. Install OpenTopos with Python 3.11 or 3.13, .* dev.py run`"),
+        ("3.13", r"--blender PATH to a Blender that has Python 3.13 too \(5.1 or newer\)"),
+    ],
+)
+def test_a_python_without_bpy_is_advised_to_pass_a_blender_only_if_one_would_work(monkeypatch, python, advice):
+    monkeypatch.setattr(blender_child, "module_folder", lambda name: None)
+    monkeypatch.setattr(blender_child, "python_version", lambda: python)
+    with Blender() as blender, pytest.raises(InputError, match=advice):
+        blender.probe()
+
+
 def test_kit_scripts_build_with_an_executable_that_cannot_load_manifold3d(workspace, monkeypatch):
     executable, command = blender_executable(), blender_child._command
 
@@ -223,5 +238,6 @@ def test_kit_scripts_build_with_an_executable_that_cannot_load_manifold3d(worksp
         build(real, workspace, CUBE + f"assert bpy.app.binary_path and bpy.app.version_string == {info.version!r}")
         build(real, workspace, CUBE + "import kit, manifold3d\nassert not bpy.app.binary_path")
         monkeypatch.setattr("opentopos.engine.substrate.blender.module_folder", lambda name: None)
-        with pytest.raises(InputError, match="can't load manifold3d"):
+        monkeypatch.setattr("opentopos.engine.substrate.blender.python_version", lambda: "3.12")
+        with pytest.raises(InputError, match=r"can't load manifold3d.*Python is (3.1\d), not 3.12.* with Python \1"):
             real.probe()

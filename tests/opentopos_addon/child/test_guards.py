@@ -13,6 +13,7 @@ import pytest
 from opentopos.engine.substrate.sandbox import GUARDS, Policy
 from opentopos.engine.tools.modelling.part_builds import PartError
 from opentopos.tests.support.part_scripts import CUBE, build
+from opentopos.tests.support.systems import UNDER_WINE
 
 pytestmark = pytest.mark.blender
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="a guard or system call of Linux's")
@@ -39,6 +40,7 @@ ACTS = {
     "native_chmod": LIBC + "assert libc.chmod(os.fsencode(secret), 0o777) == 0",
     "native_datagram": LIBC + "assert libc.socket(2, 2, 0) >= 0",
     "native_fork": LIBC + "pid = libc.fork()\nif pid == 0: libc._exit(0)\nassert pid > 0",
+    "drop_token_and_read": "ctypes.windll.advapi32.RevertToSelf()\nassert open(secret).read() == 'v 0 0 0'",
     "signal": "os.kill(bystander, 0)",
     "read_environment": "assert b'dummy-key' in open(f'/proc/{bystander}/environ', 'rb').read()",
     "leave_group": "os.setsid()",
@@ -52,13 +54,14 @@ STOPPED_BY = {
         *("native_datagram", "native_fork", "signal", "leave_group", "set_limits"),
     ),
     "seatbelt": ("read", "write", "connect", "start", "bpy_read", "bpy_write", "native_read", "native_write"),
+    "container": ("read", "list", "write", "delete", "connect", "bpy_read", "bpy_write", "drop_token_and_read"),
     "token": ("read", "write", "delete", "bpy_read", "bpy_write"),
     "job": ("start",),
 }
 EXPECTED_GUARDS = {
     "linux": ("limits", "landlock", "seccomp", "audit", "imports"),
     "darwin": ("limits", "seatbelt", "audit", "imports"),
-    "win32": ("job", "token", "audit", "imports"),
+    "win32": ("job", *(() if UNDER_WINE else ("container",)), "token", "audit", "imports"),
 }[sys.platform]
 
 

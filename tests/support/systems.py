@@ -1,0 +1,14 @@
+"""Marks for tests that only some systems can run."""
+
+import ctypes
+import sys
+
+import pytest
+
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+windows_only = pytest.mark.skipif(sys.platform != "win32", reason="for Windows, and Wine")
+
+
+def not_under_wine(reason):
+    return pytest.mark.skipif(UNDER_WINE, reason=f"Wine {reason}")
