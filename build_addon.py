@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import os
+import platform as system
 import shutil
 import subprocess
 import sys
@@ -20,10 +21,17 @@ PYTHONS = ("3.11", "3.13")  # Blender 4.2 to 5.0, and 5.1 onwards
 WHEEL_TAGS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64"),
     "macos-arm64": ("macosx_11_0_arm64",),
+    "macos-x64": ("macosx_11_0_x86_64",),
     "windows-x64": ("win_amd64",),
 }
-THIS_PLATFORM = {"darwin": "macos-arm64", "win32": "windows-x64"}.get(sys.platform, "linux-x64")
 ROOT_FILES = ("__init__.py", "__main__.py", "launch.py", "LICENSE")
+
+
+def this_platform() -> str:
+    name = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+    # Under Rosetta, only the kernel's version tells that the processor is Apple's.
+    machine = "arm64" if "RELEASE_ARM64" in system.version() else system.machine().lower()
+    return name + "-" + {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64"}.get(machine, machine)
 
 
 def shipped_files() -> list[Path]:
@@ -57,14 +65,25 @@ def download_wheels(platform: str, cache: Path) -> list[Path]:
     return sorted(folder.glob("*.whl"))
 
 
+def name_in_zip(wheel: Path) -> str:
+    """A name by which every Blender takes the right wheel. What is in the wheel stays as it is."""
+    name, version, *build, python, abi, platforms = wheel.stem.split("-")
+    tags = [f"cp{number.replace('.', '')}" for number in PYTHONS]
+    if abi == "abi3":  # 4.3.0 skips one that doesn't name its Python
+        python = ".".join(tags)
+    elif python in tags[1:]:  # 4.2.0 takes the last name in the alphabet, whatever its Python; a digit sorts first
+        build = build or ["0"]
+    return f"wheels/{'-'.join([name, version, *build, python, abi, platforms])}.whl"
+
+
 def write_zip(platform: str, wheels: list[Path], out: Path) -> Path:
     """The same sources always give the same bytes."""
     manifest = (ROOT / "blender_manifest.toml").read_text(encoding="utf-8")
-    listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
+    listed = json.dumps([f"./{name_in_zip(wheel)}" for wheel in wheels], indent=2)
     manifest = manifest.replace("[permissions]", f'platforms = ["{platform}"]\nwheels = {listed}\n\n[permissions]')
     entries = {"blender_manifest.toml": manifest.encode()}
     entries |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in shipped_files()}
-    entries |= {f"wheels/{wheel.name}": wheel.read_bytes() for wheel in wheels}
+    entries |= {name_in_zip(wheel): wheel.read_bytes() for wheel in wheels}
 
     out.mkdir(parents=True, exist_ok=True)
     target = out / f"opentopos-{tomllib.loads(manifest)['version']}-{platform}.zip"
@@ -79,10 +98,12 @@ def write_zip(platform: str, wheels: list[Path], out: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--platform", choices=[*WHEEL_TAGS, "all"], default=THIS_PLATFORM)
+    parser.add_argument("--platform", choices=[*WHEEL_TAGS, "all"], default=this_platform())
     parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="DIR")
     parser.add_argument("--blender", metavar="PATH", help="check each zip with this Blender's `extension validate`")
     options = parser.parse_args()
+    if options.platform not in (*WHEEL_TAGS, "all"):
+        parser.error(f"there is no zip for this computer ({options.platform}); choose another's with --platform")
     if options.blender and not shutil.which(options.blender):
         parser.error(f"{options.blender}: no such program")
     cache = Path(os.environ.get("OPENTOPOS_WHEEL_CACHE", ROOT / ".tools" / "wheels"))

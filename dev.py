@@ -35,6 +35,7 @@ OTHER_BLENDERS = {"oldest": ("3.11", "bpy==4.2.*"), "newest": ("3.13", "bpy>=5.1
 ADDON_PLATFORMS = {
     "linux-x64": "x86_64-manylinux_2_28",
     "macos-arm64": "aarch64-apple-darwin",
+    "macos-x64": "x86_64-apple-darwin",
     "windows-x64": "x86_64-pc-windows-msvc",
 }
 
@@ -146,10 +147,12 @@ def set_up_wine() -> list[str | Path]:
     target = ("--python-platform", ADDON_PLATFORMS["windows-x64"], "--target", environment / "Lib" / "site-packages")
     uv("pip", "install", "--quiet", "--python", "3.11", *target, *FOR_TESTS, "--constraints", "pins/python.txt")
     # Without /sys, Wine finds no cores, and Blender doesn't start.
-    command = ["bwrap", "--bind", system, "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]
-    command += ["--bind", "/tmp", "/tmp", "--bind", ROOT, ROOT, "--die-with-parent", "env", "-i", "PATH=/usr/bin"]
-    command += ["LANG=C.UTF-8", "WINEDEBUG=-all", f"HOME={environment}", f"XDG_RUNTIME_DIR={environment}"]
-    return [*command, "wine", environment / "python.exe"]
+    return [
+        *("bwrap", "--bind", system, "/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"),
+        *("--bind", "/tmp", "/tmp", "--bind", ROOT, ROOT, "--die-with-parent", "env", "-i", "PATH=/usr/bin"),
+        *("LANG=C.UTF-8", "WINEDEBUG=-all", f"HOME={environment}", f"XDG_RUNTIME_DIR={environment}"),
+        *("wine", environment / "python.exe"),
+    ]
 
 
 def wine(arguments: list[str]) -> int:

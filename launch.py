@@ -15,7 +15,8 @@ def main() -> None:
     parser.add_argument("--site", action="append", default=[], metavar="DIR", help="a folder of packages to prefer")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()
-    sys.path[:0] = [str(Path(site).absolute()) for site in options.site]
+    sites = [str(Path(site).absolute()) for site in options.site]
+    sys.path[:0] = sites
     sys.argv[1:] = options.arguments[1:] if options.arguments[:1] == ["--"] else options.arguments
 
     # The folder may have any name, so the package is loaded from its file.
@@ -23,6 +24,8 @@ def main() -> None:
     assert spec and spec.loader
     sys.modules["opentopos"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["opentopos"])
+    for site in sites:
+        importlib.import_module("opentopos.engine.substrate.wheel_libraries").add_stranded_libraries(site)
     runpy.run_module("opentopos", run_name="__main__")
 
 

@@ -7,14 +7,16 @@ import sys
 import tomllib
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import opentopos
 import pytest
 from opentopos import build_addon
 from opentopos.engine.substrate.processes import clean_environment
 from opentopos.tests.support.part_scripts import blender_executable
+from opentopos.tests.support.real_blender import build_zip
 from packaging.requirements import Requirement
-from packaging.tags import compatible_tags, cpython_tags
+from packaging.tags import compatible_tags, cpython_tags, mac_platforms
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,6 +25,7 @@ NOT_SHIPPED = {"benchmarks", "build", "dist", "docs", "outputs", "pins", "tests"
 SYSTEMS = {
     "linux-x64": {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"},
     "macos-arm64": {"sys_platform": "darwin", "platform_system": "Darwin", "os_name": "posix"},
+    "macos-x64": {"sys_platform": "darwin", "platform_system": "Darwin", "os_name": "posix"},
     "windows-x64": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"},
 }
 
@@ -58,6 +61,7 @@ def test_the_wheel_holds_every_source_and_data_file_and_runs_outside_the_checkou
 
 def test_launch_runs_a_folder_of_any_name_with_the_given_sites_first(tmp_path):
     shutil.copy(ROOT / "launch.py", tmp_path)
+    shutil.copytree(ROOT / "engine" / "substrate", tmp_path / "engine" / "substrate")
     (tmp_path / "site").mkdir()
     (tmp_path / "site" / "yaml.py").write_text("origin = 'site'", encoding="utf-8")
     (tmp_path / "__init__.py").write_text("name = 'copy'", encoding="utf-8")
@@ -87,11 +91,34 @@ def test_pins_are_bare_versions_and_cover_every_dependency():
 @pytest.fixture(scope="module", params=SYSTEMS)
 def addon(request, tmp_path_factory):
     out = tmp_path_factory.mktemp("dist")
-    path = Path(run(sys.executable, ROOT / "build_addon.py", "--platform", request.param, "--out", out).strip())
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(build_zip(out, "--platform", request.param)) as archive:
         yield request.param, archive
 
 
+@pytest.mark.parametrize(
+    ("system", "machine", "kernel", "expected"),
+    [
+        ("darwin", "x86_64", "root:xnu-10002/RELEASE_X86_64", "macos-x64"),
+        ("darwin", "x86_64", "root:xnu-10002/RELEASE_ARM64_T6000", "macos-arm64"),
+        ("darwin", "arm64", "root:xnu-10002/RELEASE_ARM64_T6000", "macos-arm64"),
+        ("win32", "AMD64", "10.0.19043", "windows-x64"),
+        ("linux", "aarch64", "#1 SMP", "linux-arm64"),
+    ],
+)
+def test_a_computer_gets_its_own_zip_or_is_told_that_it_has_none(
+    monkeypatch, capsys, system, machine, kernel, expected
+):
+    monkeypatch.setattr(build_addon, "sys", SimpleNamespace(platform=system))
+    monkeypatch.setattr(build_addon, "system", SimpleNamespace(machine=lambda: machine, version=lambda: kernel))
+    assert build_addon.this_platform() == expected
+    if expected not in SYSTEMS:
+        monkeypatch.setattr(sys, "argv", ["build_addon.py"])
+        with pytest.raises(SystemExit):
+            build_addon.main()
+        assert f"no zip for this computer ({expected})" in capsys.readouterr().err
+
+
+@pytest.mark.slow  # the first run downloads every system's wheels
 @pytest.mark.parametrize("python", [(3, 11), (3, 13)])
 def test_the_zip_has_every_file_and_a_closed_set_of_wheels(addon, python):
     platform, archive = addon
@@ -99,7 +126,7 @@ def test_the_zip_has_every_file_and_a_closed_set_of_wheels(addon, python):
     manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     assert manifest["platforms"] == [platform]
 
-    platforms = build_addon.WHEEL_TAGS[platform]
+    platforms = list(mac_platforms((11, 0), "x86_64")) if platform == "macos-x64" else build_addon.WHEEL_TAGS[platform]
     usable = {*cpython_tags(python, platforms=platforms), *compatible_tags(python, platforms=platforms)}
     versions, needs = {}, list(PROJECT["project"]["dependencies"])
     for wheel in manifest["wheels"]:
@@ -118,6 +145,7 @@ def test_the_zip_has_every_file_and_a_closed_set_of_wheels(addon, python):
             assert versions[canonicalize_name(need.name)] in need.specifier
 
 
+@pytest.mark.slow
 def test_blender_accepts_the_zip(addon):
     command = (blender_executable(), "--factory-startup", "--command", "extension", "validate")
     assert "Success" in run(*command, addon[1].filename)

@@ -92,9 +92,10 @@ def model_options() -> list[str]:
 
 
 def runner_command(arguments: Sequence[str]) -> list[str]:
-    extensions = Path(bpy.utils.user_resource("EXTENSIONS"))
-    wheel_folders = [entry for entry in sys.path if Path(entry).is_relative_to(extensions)]
-    sites = [word for folder in wheel_folders for word in ("--site", folder)]
+    # Only Blender's folder of wheels: other extensions put their own libraries on sys.path, in any version.
+    python = "python{}.{}".format(*sys.version_info)
+    wheels = Path(bpy.utils.user_resource("EXTENSIONS"), ".local", "lib", python, "site-packages")
+    sites = ["--site", str(wheels)] if wheels in map(Path, sys.path) else []
     # The bpy wheel has no executable, and its Python finds our dependencies as it found bpy.
     isolation, blender = (["-I"], ["--blender", bpy.app.binary_path]) if bpy.app.binary_path else (["-P"], [])
     return [sys.executable, *isolation, str(ROOT / "launch.py"), *sites, "--", *arguments, "--attached", *blender]

@@ -34,6 +34,11 @@ def has_window_tools():
     return bool(shutil.which("Xvfb") and shutil.which("xdotool"))
 
 
+def build_zip(folder, *options):
+    build = [sys.executable, "-X", "utf8", ROOT / "build_addon.py", "--out", folder, *options]
+    return subprocess.run(build, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout.strip()
+
+
 def _without_network():
     """A command prefix, where the system lets a user make a network namespace."""
     prefix = ["unshare", "--map-current-user", "--net"]
@@ -46,9 +51,7 @@ class Installation:
 
     @classmethod
     def build(cls, home):
-        build = [sys.executable, str(ROOT / "build_addon.py"), "--out", str(home)]
-        archive = subprocess.run(build, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout.strip()
-        installation = cls(home)
+        archive, installation = build_zip(home), cls(home)
         for command in (["validate"], ["install-file", "-r", "user_default", "-e"]):
             extension = [blender_program(), "--offline-mode", "--command", "extension", *command, archive]
             subprocess.run([*_without_network(), *extension], env=installation.environment(), check=True)
