@@ -10,6 +10,7 @@ from opentopos.tests.support.simulators import ENGINES, gltf_errors, moved_copy,
 EXAMPLES = {example.name: example for example in list_examples()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch, tmp_path, name):
     monkeypatch.setattr(tool_tasks, "render_motion", lambda *_: None)
@@ -25,6 +26,7 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
     assert usd_errors(folder) + urdf_errors(folder) + gltf_errors(folder) == []
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_key_and_says_that_it_is_a_replay(tmp_path):
     assert [line.split()[0] for line in opentopos("demo", "--list").stdout.splitlines()] == list(EXAMPLES)
     done = opentopos("demo", cwd=tmp_path)

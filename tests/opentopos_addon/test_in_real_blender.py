@@ -16,7 +16,7 @@ from opentopos.tests.support.real_blender import MODULE, Installation, blender_p
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced
 from opentopos.tests.support.servers import DUMMY_KEY, ChatServer, MessagesServer
 
-pytestmark = pytest.mark.skipif(not blender_program(), reason="OPENTOPOS_TEST_BLENDER is not set")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not blender_program(), reason="OPENTOPOS_TEST_BLENDER is not set")]
 needs_window = pytest.mark.skipif(not has_window_tools(), reason="needs Xvfb and xdotool")
 
 PREFERENCES = f"bpy.context.preferences.addons['{MODULE}'].preferences"

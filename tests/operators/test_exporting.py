@@ -44,6 +44,7 @@ def test_load_then_export_leaves_the_joints_as_they_are_at_30_m_moved_and_posed(
     assert bpy.data.objects["lid_hinge"]["value"] == 1
 
 
+@pytest.mark.slow
 def test_edits_go_to_the_active_assets_workspace_and_hand_edits_come_back(tmp_path):
     first, second = load(tmp_path / "first"), load(tmp_path / "second")
     assert second.folder == tmp_path / "second"
@@ -66,6 +67,7 @@ def test_edits_go_to_the_active_assets_workspace_and_hand_edits_come_back(tmp_pa
     assert (hinge.opentopos_joint.upper_angle, len(bpy.data.objects)) == (0.75, count)
 
 
+@pytest.mark.slow
 def test_a_finding_poses_the_asset_and_fit_limits_clears_it(tmp_path):
     design = chest()
     design["joints"][1]["limit"] = [-0.3, 1.5]
@@ -83,6 +85,7 @@ def test_a_finding_poses_the_asset_and_fit_limits_clears_it(tmp_path):
     assert "collision" not in [finding["code"] for finding in read_status(tmp_path)["findings"]]
 
 
+@pytest.mark.slow
 def test_a_reshaped_part_is_exported_as_it_is_and_a_reverted_one_is_not(tmp_path, without_renders):
     load(tmp_path)
     lid, body = bpy.data.objects["Lid"], bpy.data.objects["Body"]
@@ -112,6 +115,7 @@ def test_an_edit_that_the_workspace_refuses_raises_and_stays_in_the_scene(tmp_pa
     assert not (tmp_path / "artifacts").exists()
 
 
+@pytest.mark.slow
 def test_an_export_keeps_what_was_changed_by_hand_in_the_same_joint(tmp_path):
     hinge = load(tmp_path).objects("joint")["lid_hinge"]
     ops.export()

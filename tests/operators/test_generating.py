@@ -55,6 +55,7 @@ def test_an_asset_is_made_from_a_text_block_then_reviewed_changed_and_restored(m
     assert lid.data.materials[0].name == oak
 
 
+@pytest.mark.slow
 def test_an_example_plays_with_no_key_and_no_online_access(without_renders, tmp_path):
     bpy.context.preferences.system.use_online_access = False
     ops.generate(example="pedal-bin", output_dir=str(tmp_path))
@@ -63,6 +64,7 @@ def test_an_example_plays_with_no_key_and_no_online_access(without_renders, tmp_
     assert all(obj.data.materials for obj in active_asset(bpy.context).objects("part").values())
 
 
+@pytest.mark.slow
 def test_a_batch_makes_a_workspace_for_each_row_and_leaves_the_scene_alone(model, tmp_path):
     (tmp_path / "rows.txt").write_text("a chest\n", encoding="utf-8")
     ops.batch(filepath=str(tmp_path / "rows.txt"), output_dir=str(tmp_path / "out"))

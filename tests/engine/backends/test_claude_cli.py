@@ -117,6 +117,7 @@ INIT = {"type": "system", "subtype": "init", "tools": []}
 RESULT = {"type": "result", "subtype": "success", "is_error": False, "result": "done"}
 
 
+@pytest.mark.slow
 def test_a_stall_is_tried_once_more_and_its_process_tree_is_killed(workspace, stand_in, monkeypatch):
     monkeypatch.setattr(claude_cli, "IDLE_SECONDS", 2)
     runs = stand_in(INIT)

@@ -27,6 +27,7 @@ def test_without_a_key_make_exits_2_and_lists_the_ways_to_connect(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.blender
 def test_a_full_run_makes_every_file_and_leaks_the_key_nowhere(tmp_path):
     seen = []

@@ -11,6 +11,7 @@ from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_scr
 from opentopos.tests.support.soak import soak
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a fork server")
 def test_killed_runs_with_failing_calls_end_with_the_undisturbed_asset(tmp_path):
     trials = soak(tmp_path, range(4))

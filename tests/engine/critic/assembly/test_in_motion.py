@@ -122,6 +122,7 @@ def two_doors(**more):
     return asset(shapes, left, hinge("Right", (100, 0, 0), Z, (0, 2.6), **more))
 
 
+@pytest.mark.slow
 def test_two_doors_that_clash_only_when_both_are_open(check):
     (finding,) = check(two_doors())
     assert (finding.code, set(finding.pose)) == ("collision", {"left_hinge", "right_hinge"})

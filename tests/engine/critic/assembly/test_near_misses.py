@@ -94,6 +94,7 @@ def test_two_blocks_clash_wherever_their_paths_cross(check, x, y, width):
     assert (finding.code, set(finding.parts)) == ("collision", {"One", "Other"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("apart", "expected"), [(390, ["collision"]), (405, [])])
 @pytest.mark.parametrize("upper", [1.6, 2.5, 2.9])
 def test_two_doors_whose_edges_meet_only_part_way_open(check, apart, upper, expected):

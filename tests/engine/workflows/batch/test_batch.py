@@ -84,6 +84,7 @@ def test_the_total_cap_holds_over_all_assets_and_runs(batch):
     assert max(model.asked.values()) == 1
 
 
+@pytest.mark.slow
 def test_all_assets_share_one_rate_limit(batch):
     times = []
     batch(range(3), BlockModel(lambda *_: times.append(time.monotonic()) or Fault(400)), "--calls-per-minute=30")
@@ -156,6 +157,7 @@ def test_an_attached_batch_ends_resumably_when_its_input_closes(tmp_path):
     assert family and not batches.still_running(family)
 
 
+@pytest.mark.slow
 def test_a_batch_that_is_killed_midway_loses_and_doubles_nothing(tmp_path):
     soak = Path(__file__).parents[4] / "benchmarks" / "batch_soak.py"
     run = subprocess.run(

@@ -69,6 +69,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.slow
 def test_workers_share_one_total_cap(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster.server, "usage", {"output": 15_000})  # $0.15 a call
     model = BlockModel()
