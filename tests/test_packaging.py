@@ -134,6 +134,8 @@ def test_the_zip_has_every_file_and_a_closed_set_of_wheels(addon, python):
         if tags & usable:
             versions[name] = version
             with zipfile.ZipFile(archive.open(wheel.removeprefix("./"))) as content:
+                # Windows allows 259 characters. Blender's folder of wheels takes 104, and a user's name up to 20.
+                assert max(map(len, content.namelist())) <= 135
                 metadata = next(name for name in content.namelist() if name.endswith(".dist-info/METADATA"))
                 needs += email.message_from_bytes(content.read(metadata)).get_all("Requires-Dist", [])
 

@@ -4,12 +4,14 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-REPLACE_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+
+T = TypeVar("T")
 
 
 def real_path(path: Path) -> Path:
@@ -25,20 +27,21 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
-        _replace(scratch, path)
+        try:
+            patiently(lambda: scratch.replace(path))
+        except PermissionError as error:
+            raise PermissionError(error.errno, "it is open in another program, or read-only", str(path)) from None
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def _replace(scratch: Path, path: Path) -> None:
-    """Windows refuses for as long as anyone, such as the panel or a virus scanner, has the file open."""
-    for pause in REPLACE_PAUSES:
-        try:
-            scratch.replace(path)
-            return
-        except PermissionError:
-            time.sleep(pause)
-    scratch.replace(path)
+def patiently(action: Callable[[], T]) -> T:
+    """Windows won't move or delete a file that the panel or a virus scanner has open, nor open one being replaced."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -15,7 +15,7 @@ from ..orchestrator.plan import Plan, default_plan
 from ..orchestrator.state import StateFile
 from ..substrate.documents import read_bytes, read_document
 from ..substrate.errors import InputError
-from ..substrate.files import digest, write_file
+from ..substrate.files import digest, patiently, write_file
 from ..substrate.folder_names import free_folder
 from ..substrate.images import MAX_IMAGE_BYTES, import_reference
 from ..substrate.workspace import Workspace
@@ -107,6 +107,6 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
             if root.exists():
                 shutil.copytree(draft.root, root, dirs_exist_ok=True)
             else:
-                draft.root.rename(root)
+                patiently(lambda: draft.root.rename(root))
     except OSError as error:
         raise InputError(f"{root}: can't make the workspace: {error.strerror or error}") from None

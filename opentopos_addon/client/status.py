@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from ...engine.substrate.files import write_json
+from ...engine.substrate.files import patiently, write_json
 from ...engine.substrate.workspace import Workspace
 from .connection import ROOT
 
@@ -34,7 +34,7 @@ def read_status(folder: Path) -> Status:
 @lru_cache(maxsize=8)
 def _parsed(path: Path, _stamp: str) -> Status:
     try:
-        status = json.loads(path.read_bytes())
+        status = json.loads(patiently(path.read_bytes))
     except (OSError, ValueError):
         return {}
     return status if isinstance(status, dict) and status.get("version") == STATUS_VERSION else {}

@@ -9,7 +9,7 @@ from bpy.types import Object
 from mathutils import Matrix, Vector
 
 from ...engine.substrate.errors import InputError
-from ...engine.substrate.files import digest
+from ...engine.substrate.files import digest, patiently
 from ...engine.substrate.workspace import Workspace
 from . import rig
 from .assets import Asset, Role
@@ -24,7 +24,7 @@ def read_scene(workspace: Workspace) -> Entry | None:
     path = workspace.cache("scene.json")
     if not path.is_file():
         return None
-    data: Entry = json.loads(path.read_bytes())
+    data: Entry = json.loads(patiently(path.read_bytes))
     if data["version"] != SCENE_VERSION:
         raise InputError(f"{path}: written by a newer OpenTopos")
     return data
