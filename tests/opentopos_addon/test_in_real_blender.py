@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
-from opentopos.engine.backends.sight import TEST_COLOURS
+from opentopos.engine.backends.vision import TEST_COLOURS
 from opentopos.opentopos_addon.client.runner import Runner
 from opentopos.tests.support import unrendered
 from opentopos.tests.support.real_blender import MODULE, Installation, blender_program, has_window_tools
