@@ -14,7 +14,6 @@ from ..geometry.graph import components, groups
 from ..geometry.transforms import IDENTITY, frame_along, transformed
 from ..motion.joint_tree import Motion
 from ..motion.mechanism import Mechanism
-from ..motion.trajectory import joint_matrices
 
 ROUNDING = 1e-6
 _SHARES = np.linspace(0, 1, 13)
@@ -28,7 +27,7 @@ class BoxLayout:
         self.boxes = {name: instance.box for name, instance in assembly.instances.items()}
         self.touching, self.running = assembly.tolerance + ROUNDING, assembly.joint_gap + ROUNDING
         self._stack = cache(lambda *names: Box.stack([self.boxes[name] for name in names]))
-        self.travel, self.sweep = cache(self._travel), cache(self._sweep)
+        self.travel, self.sweep = cache(lambda motion: self.mechanism.travel(motion.joint)), cache(self._sweep)
 
     def body(self, instance: str) -> list[str]:
         return self.mechanism.bodies[self.mechanism.body_of[instance]]
@@ -36,21 +35,10 @@ class BoxLayout:
     def is_built(self, instance: str) -> bool:
         return all(name in self.assembly.meshes for name in self.body(instance))
 
-    def _travel(self, motion: Motion) -> tuple[float, float]:
-        """The values that the joint really takes: a follower may use only some of its limit."""
-        mechanism = self.mechanism
-        if not mechanism.joints[motion.source].passive:
-            values = [motion.multiplier * end for end in mechanism.travel(motion.source)]
-        else:
-            driver, inputs, outputs = mechanism.follow_curve(motion.joint, 33)
-            gaps = (max(mechanism.loop_gaps({driver: value}), default=0) for value in inputs)
-            values = [value for value, gap in zip(outputs, gaps, strict=True) if gap <= self.touching]
-        return min([0.0, *values]), max([0.0, *values])
-
     def _sweep(self, motion: Motion) -> tuple[Array, Array]:
         """(2, K) values, from rest to each end of the travel, and the joint's matrix for each."""
         values = np.outer(self.travel(motion), _SHARES)
-        return values, joint_matrices(motion, values.ravel()).reshape(2, -1, 4, 4)
+        return values, motion.at(values)
 
     def touching_groups(self, names: list[str]) -> list[list[str]]:
         """The first group has the first name."""

@@ -18,7 +18,7 @@ from ..geometry.triangles import edges_of, transformed_triangles
 AXIS_PRECISION = 0.02  # in tolerances: how closely a motion must follow one axis to be treated as a turn or a slide
 
 
-class Motion(Protocol):
+class Chart(Protocol):
     @property
     def frame(self) -> Array:
         """From the obstacle's rest frame to the one that is charted."""
@@ -33,18 +33,18 @@ class Motion(Protocol):
     def at(self, time: float) -> Array:
         """From the mover's rest frame to the obstacle's."""
 
-    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+    def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         """Each triangle's lowest and highest coordinates, and the edge to cut to make them tighter.
 
         With a window, the triangles are the mover's, in its rest frame; without, the obstacle's, in `frame`.
         """
 
-    def reach(self, soup: Array, start: float, end: float) -> float:
+    def reach(self, triangles: Array, start: float, end: float) -> float:
         """The furthest that a point of the mover's triangles travels."""
 
 
-def _plain_chart(soup: Array) -> tuple[Array, Array, Array]:
-    return soup.min(axis=0), soup.max(axis=0), np.abs(edges_of(soup[:, :2])).max(axis=1).argmax(axis=0)
+def _plain_chart(triangles: Array) -> tuple[Array, Array, Array]:
+    return triangles.min(axis=0), triangles.max(axis=0), np.abs(edges_of(triangles[:, :2])).max(axis=1).argmax(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +59,10 @@ class Slide:
         matrix[:3, 3] += time * self.frame[2, :3]
         return matrix
 
-    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        return _plain_chart(transformed_triangles(soup, self.frame @ self.start) if window else soup)
+    def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        return _plain_chart(transformed_triangles(triangles, self.frame @ self.start) if window else triangles)
 
-    def reach(self, soup: Array, start: float, end: float) -> float:
+    def reach(self, triangles: Array, start: float, end: float) -> float:
         return end - start
 
 
@@ -80,10 +80,10 @@ class Turn:
         turn[:2, :2] = [[math.cos(time), -math.sin(time)], [math.sin(time), math.cos(time)]]
         return np.asarray(np.linalg.inv(self.frame) @ turn @ self.frame @ self.start)
 
-    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        soup = transformed_triangles(soup, self.frame @ self.start) if window else soup
-        x, y, z = soup.transpose(1, 0, 2)
-        dx, dy, dz = edges_of(soup).transpose(1, 0, 2)
+    def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        triangles = transformed_triangles(triangles, self.frame @ self.start) if window else triangles
+        x, y, z = triangles.transpose(1, 0, 2)
+        dx, dy, dz = edges_of(triangles).transpose(1, 0, 2)
         radii = np.sqrt(x * x + y * y)
         along = np.clip(-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-30), 0, 1)
         inner = np.sqrt((x + along * dx) ** 2 + (y + along * dy) ** 2)
@@ -95,8 +95,8 @@ class Turn:
         low = np.stack([np.where(on_axis, 0, inner.min(axis=0)), z.min(axis=0), first])
         return low, np.stack([radii.max(axis=0), z.max(axis=0), np.where(on_axis, first + math.tau, last)]), edge
 
-    def reach(self, soup: Array, start: float, end: float) -> float:
-        across = transformed_triangles(soup, self.frame @ self.start)[:, :2]
+    def reach(self, triangles: Array, start: float, end: float) -> float:
+        across = transformed_triangles(triangles, self.frame @ self.start)[:, :2]
         return math.sqrt((across**2).sum(axis=1).max()) * (end - start)
 
 
@@ -112,25 +112,25 @@ class FreeMotion:
     def at(self, time: float) -> Array:
         return np.asarray(self.matrices(np.array([time]))[0])
 
-    def _placed(self, soup: Array, start: float, end: float) -> Array:
+    def _placed(self, triangles: Array, start: float, end: float) -> Array:
         return np.stack(
-            [transformed_triangles(soup, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))]
+            [transformed_triangles(triangles, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))]
         )
 
-    def chart(self, soup: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        placed = self._placed(soup, *window) if window else np.stack([soup] * 3)
+    def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        placed = self._placed(triangles, *window) if window else np.stack([triangles] * 3)
         bulge = np.abs(placed[0] - 2 * placed[1] + placed[2]).max(axis=0) / 4
         edge = np.abs(edges_of(placed[1])).max(axis=1).argmax(axis=0)
         return placed.min(axis=(0, 1)) - bulge, placed.max(axis=(0, 1)) + bulge, edge
 
-    def reach(self, soup: Array, start: float, end: float) -> float:
-        return 2 * float(np.linalg.norm(np.diff(self._placed(soup, start, end), axis=0), axis=2).max())
+    def reach(self, triangles: Array, start: float, end: float) -> float:
+        return 2 * float(np.linalg.norm(np.diff(self._placed(triangles, start, end), axis=0), axis=2).max())
 
 
-def along_one_axis(matrices: Array, corners: Array, tolerance: float) -> list[tuple[Motion, Array]] | None:
+def along_one_axis(matrices: Array, corners: Array, tolerance: float) -> list[tuple[Chart, Array]] | None:
     """If the matrices only turn about, or slide along, one axis: that motion each way, and its time at each matrix."""
     steps = matrices @ np.linalg.inv(matrices[0])
-    ways: list[tuple[Motion, Array]]
+    ways: list[tuple[Chart, Array]]
     if turning := turning_axis(matrices):
         axis, origin = turning
         across, up = into_frame(axis)[:2, :3]

@@ -1,167 +1,102 @@
-"""Clashes that need several joints away from rest."""
+"""Collisions that need several joints away from rest."""
 
-import math
-import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 
-import numpy as np
+from ..motion.joint_tree import Range
+from ..motion.trajectory import Trajectory
+from ..substrate.progress import counting
+from .broad_phase import Pair
+from .contacts import Collision, Unmeasured, fault_at, short_of
+from .free_travel import FreeTravel
+from .joint_space import Hit, colliding_pose
+from .penetration import Penetration
 
-from ..asset.design import Joint
-from ..geometry.arrays import Array
-from ..geometry.bounds import meet, swept_bounds
-from ..motion.joint_tree import Motion
-from ..motion.trajectory import SAMPLE_STEP, joint_matrices
-from .contacts import SLIDE_MARGIN, TURN_MARGIN, Clash, Pair, first_clash, toward_zero, within_reach
-from .crossings import STEPS, crossing_values
-from .free_travel import Travel
-from .penetration import Penetration, penetration
-from .scene import Scene, rounded
-from .shapes import boxes_of
-
-HELD_VALUES = 5  # at which one joint is held while the other is swept; 8 around a full turn
-CHAIN_POSES = 130  # at most, for one pair of bodies; and at most 7 values a joint
+MOVED = 1e-6  # a value at which what a joint `requires` is in force
 
 
 @dataclass(frozen=True)
-class ChainClash:
-    index: int  # of the pose on the grid
+class ChainCollision:
+    pose: dict[str, float]
     penetration: Penetration
 
 
 class Combinations:
-    def __init__(self, scene: Scene, travel: Travel) -> None:
-        self.scene, self.travel = scene, travel
-        self._spans: dict[str, tuple[float, float]] = {}
-        for path in travel.paths:
-            for name in path.moving:
-                low, high = self._spans.get(name, (0.0, 0.0))
-                self._spans[name] = min(low, path.values[name].min()), max(high, path.values[name].max())
-        self._reaches: dict[tuple[str, int], Array] = {}
-        self._pairs = list(self._meeting_pairs())
+    def __init__(self, travel: FreeTravel) -> None:
+        self.scene, self.mechanism, self.travel = travel.scene, travel.scene.mechanism, travel
+        drivers = {pair: [joint.name for joint in self.mechanism.drivers_between(*pair)] for pair in travel.pairs}
+        self._drivers = {pair: names for pair, names in drivers.items() if len(names) > 1}
+        conditional = (joint for joint in self.scene.assembly.joints if joint.requires)
+        self._conditional = {driver.name for joint in conditional for driver in self.mechanism.drivers_of(joint)}
 
-    def _reach(self, body: str, joints: list[Motion]) -> Array:
-        """A box for each instance of a body, around wherever the last joints of its chain can take it."""
-        if not joints:
-            return boxes_of(self.scene.bodies[body])
-        if (body, len(joints)) not in self._reaches:
-            low, high = self._spans.get(joints[0].joint.name, (0.0, 0.0))
-            high = high if joints[0].slides else min(high, low + math.tau)
-            values = np.linspace(low, high, 3 if joints[0].slides else 3 + int((high - low) / SAMPLE_STEP))
-            boxes = swept_bounds(self._reach(body, joints[1:]), joint_matrices(joints[0], values))
-            self._reaches[body, len(joints)] = boxes
-        return self._reaches[body, len(joints)]
+    def _in_series(self, names: Sequence[str]) -> bool:
+        return not all(self.mechanism.branches(*(self.mechanism.joints[name].child for name in names)))
 
-    def _meeting_pairs(self) -> Iterator[tuple[Pair, list[Joint]]]:
-        mechanism, bodies = self.scene.mechanism, list(self.scene.bodies)
-        reaches = [self._reach(body, mechanism.chain(body)) for body in bodies]
-        boxes = np.array([[reach[:, 0].min(axis=0), reach[:, 1].max(axis=0)] for reach in reaches])
-        for index, body in enumerate(bodies):
-            for other in (bodies[n] for n in np.flatnonzero(meet(boxes[index], boxes[:index]))):
-                down, up = mechanism.branches(body, other)
-                if meet(self._reach(body, down)[:, None], self._reach(other, up)).any():
-                    drivers = mechanism.drivers_between(body, other)
-                    if len(drivers) > 1 and self.travel.is_clear_at_rest((body, other)):
-                        yield (body, other), drivers
+    def _boxes(self, pair: Pair, names: Sequence[str]) -> Iterator[dict[str, Range]]:
+        """Ranges of these drivers that together hold every free pose that meets their `requires`."""
+        (down, up), free = self.mechanism.branches(*pair), self.travel.ranges
+        ranges = {name: self.mechanism.within_period(name, free[name], down + up) for name in names}
+        lows, highs = (
+            self.mechanism.with_requirements({name: ends[side] or value for name, ends in ranges.items()})
+            for side, value in enumerate((MOVED, -MOVED))
+        )
+        met = {name: (round(low, 5), round(highs.get(name, low), 5)) for name, low in lows.items()}
+        if all(free[name][0] - 1e-5 <= low <= high <= free[name][1] + 1e-5 for name, (low, high) in met.items()):
+            yield met
+        for name in names if len(names) > 2 else ():
+            if name in self._conditional:  # at rest, it asks nothing of the others
+                yield from self._boxes(pair, [other for other in names if other != name])
 
-    def _in_series(self, one: Joint, other: Joint) -> bool:
-        return not all(self.scene.mechanism.branches(one.child, other.child))
-
-    def _grid(self, driver: Joint, count: int) -> list[float]:
-        lower, upper = self.travel.ranges[driver.name]
-        if self.travel.spins_freely(driver):
-            return [upper * step / (count + 3) for step in range(count + 3)]
-        return sorted({0.0, *np.linspace(lower, upper, count).round(6).tolist()}, key=abs)
-
-    def _held_values(self, pair: Pair, driver: Joint, held: Joint) -> list[float]:
-        (_, swept), (values, holding) = self._course(driver), self._course(held)
-        shares = crossing_values(self.scene, pair, swept, holding)
-        crossings = [round(float(values[0] + share * (values[-1] - values[0])), 6) for share in shares]
-        return list(dict.fromkeys([*self._grid(held, HELD_VALUES), *crossings]))
-
-    def _course(self, driver: Joint) -> tuple[Array, dict[str, Array]]:
-        """Even steps through a driver's free range, and every joint's value at them."""
-        lower, upper = self.travel.ranges[driver.name]
-        values = np.linspace(0 if self.travel.spins_freely(driver) else lower, upper, STEPS)
-        solved = [self.scene.mechanism.resolve({driver.name: value}) for value in values.tolist()]
-        return values, {name: np.array([pose[name] for pose in solved]) for name in solved[0]}
-
-    def side_by_side(self) -> Iterator[Clash]:
-        """Clashes between two joints that don't carry each other. Each narrows one of them until it is gone."""
-        for pair, drivers in self._pairs:
-            for one, other in combinations(drivers, 2):
-                for _ in range(0 if self._in_series(one, other) else 4):  # each may go either way
-                    if not (clash := self._cheapest_to_avoid(pair, one, other)):
+    def side_by_side(self) -> Iterator[Collision | Unmeasured]:
+        """Collisions between two joints that don't carry each other. Each narrows one of them until it is gone."""
+        for pair, drivers in counting("Moving joints together", self._drivers.items()):
+            for names in (two for two in combinations(drivers, 2) if not self._in_series(two)):
+                while (ranges := next(self._boxes(pair, names), None)) and (
+                    hit := colliding_pose(self.scene, pair, ranges)
+                ):
+                    yield (result := self._cheapest_to_avoid(pair, names, ranges, hit))
+                    if isinstance(result, Unmeasured):
                         break
-                    yield clash
 
-    def _sweeps(self, pair: Pair, driver: Joint, other: Joint, values: list[float]) -> Iterator[Clash]:
-        for value, end in product(values, self.travel.ends(driver)):
-            path = self.travel.path(driver, end, {other.name: value}) if value else None
-            clash = first_clash(self.scene, path, pair) if path and other.name in path.held else None
-            if clash and clash.is_measured:
-                yield clash
-
-    def _cheapest_to_avoid(self, pair: Pair, one: Joint, other: Joint) -> Clash | None:
+    def _cheapest_to_avoid(
+        self, pair: Pair, names: Sequence[str], ranges: dict[str, Range], hit: Hit
+    ) -> Collision | Unmeasured:
         options = []
-        for driver, held in ((one, other), (other, one)):
-            if clashes := list(self._sweeps(pair, driver, held, self._held_values(pair, driver, held))):
-                options.append((min(clashes, key=lambda clash: clash.free / clash.path.end), driver, held))
+        for name in (name for name in names if hit.penetration and ranges[name][0] <= 0 <= ranges[name][1]):
+            value = hit.pose[name]
+            first = colliding_pose(self.scene, pair, {**ranges, name: (min(value, 0), max(value, 0))}, name) or hit
+            if first.penetration and value:
+                # The search proves all free up to one margin short of the pose.
+                free = short_of(self.scene, name, short_of(self.scene, name, first.pose[name]))
+                held = {other: at for other, at in first.pose.items() if other != name}
+                trajectory = Trajectory(self.mechanism, name, ranges[name][value > 0], held)
+                options.append(Collision(trajectory, pair, free, first.pose[name] / trajectory.end, first.penetration))
         if not options:
-            return None
-        clash, driver, held = max(options, key=lambda option: round(option[0].free / option[0].path.end, 3))
-        # The tightest spot may lie between the values held, so the bound is proved by sweeping the other joint.
-        margin = SLIDE_MARGIN * self.scene.tolerance if driver.type == "prismatic" else TURN_MARGIN
-        free, blocked = 0.0, clash.free
-        if any(self._sweeps(pair, held, driver, [blocked])):
-            while abs(blocked - free) > margin:
-                middle = toward_zero((free + blocked) / 2)
-                if middle in (free, blocked):
-                    break
-                free, blocked = (free, middle) if any(self._sweeps(pair, held, driver, [middle])) else (middle, blocked)
-        else:
-            free = blocked
-        self.travel.narrow(driver.name, clash.path.end, free)
-        return clash
+            return Unmeasured(pair, "joints", hit.pose)
+        collision = max(options, key=lambda option: round(option.free / option.trajectory.end, 2))
+        self.travel.narrow(collision.trajectory.driver, collision.trajectory.end, collision.free)
+        return collision
 
-    def in_series(self) -> Iterator[tuple[Pair, dict[str, float], Penetration]]:
-        """For each pair of bodies, the mildest pose on a grid at which several joints of a chain make them clash."""
-        for pair, drivers in self._pairs:
-            if not any(self._in_series(*two) for two in combinations(drivers, 2)):
+    def in_series(self) -> Iterator[ChainCollision | Unmeasured]:
+        """For each moving part, a pose at which the joints of a chain, or more than two, bring it into a collision."""
+        found, unmeasured = set(), []
+        for pair, names in counting("Moving chains of joints", self._drivers.items()):
+            part = self.scene.part_of(pair[0])
+            if part in found or not (len(names) > 2 or self._in_series(names)):
                 continue
-            down, up = self.scene.mechanism.branches(*pair)
-            poses, matrices = self._chain_poses(drivers), []
-            for pose in poses:
-                values, matrix = self.scene.mechanism.resolve(pose), np.eye(4)
-                for motion, sign in [(motion, -1) for motion in reversed(up)] + [(motion, 1) for motion in down]:
-                    matrix = matrix @ motion.at(sign * values[motion.joint.name])
-                matrices.append(matrix)
-            keys = [self.scene.key_of(self.scene.bodies[body]) for body in pair]
-            measure = partial(self._first_on_grid, pair, matrices)
-            for clash in self.scene.remembered(ChainClash, ("chain", keys, rounded(np.array(matrices))), measure):
-                yield pair, poses[clash.index], clash.penetration
+            for hit in filter(None, (colliding_pose(self.scene, pair, ranges) for ranges in self._boxes(pair, names))):
+                if hit.penetration:
+                    found.add(part)
+                    yield self._mildest(pair, hit.pose, hit.penetration)
+                    break
+                unmeasured.append(Unmeasured(pair, "joints", hit.pose))
+        yield from (search for search in unmeasured if self.scene.part_of(search.pair[0]) not in found)
 
-    def _chain_poses(self, drivers: list[Joint]) -> list[dict[str, float]]:
-        count = int(np.clip(CHAIN_POSES ** (1 / len(drivers)), 3, 7))
-        grids = [self._grid(driver, count if driver.limit else max(count - 3, 1)) for driver in drivers]
-        if math.prod(map(len, grids)) <= 2 * CHAIN_POSES:
-            steps = list(product(*(range(len(grid)) for grid in grids)))
-        else:
-            seeded = random.Random(0)
-            steps = [tuple(int(seeded.random() * len(grid)) for grid in grids) for _ in range(CHAIN_POSES)]
-        poses = []
-        for indices in sorted(steps, key=sum):
-            pose = {driver.name: grid[n] for driver, grid, n in zip(drivers, grids, indices, strict=True) if grid[n]}
-            if len(pose) > 1:
-                poses.append(self.scene.mechanism.with_requirements(pose))
-        return poses
-
-    def _first_on_grid(self, pair: Pair, matrices: list[Array]) -> list[ChainClash]:
-        boxes = boxes_of(self.scene.bodies[pair[0]])
-        for index, matrix in enumerate(matrices):
-            movers, obstacles = within_reach(self.scene, pair, swept_bounds(boxes, matrix[None]))
-            if movers and (found := penetration(movers, obstacles, matrix, self.scene.tolerance, deepest=True)):
-                return [ChainClash(index, found)]
-        return []
+    def _mildest(self, pair: Pair, pose: dict[str, float], found: Penetration) -> ChainCollision:
+        """Without the joints that play no part in it."""
+        for name in list(pose):
+            trial = self.mechanism.with_requirements({other: at for other, at in pose.items() if other != name})
+            pose = trial if fault_at(self.scene, pair, self.mechanism.relative(*pair, trial)) else pose
+        deepest = fault_at(self.scene, pair, self.mechanism.relative(*pair, pose), deepest=True)
+        return ChainCollision({name: round(value, 5) for name, value in pose.items() if value}, deepest or found)

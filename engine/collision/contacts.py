@@ -1,24 +1,24 @@
-"""Where bodies first run into each other along a path."""
+"""Where two bodies first run into each other along a motion."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
 from ..geometry.arrays import Array
 from ..geometry.bounds import bounds_around, corners_of, grown, meet, swept_bounds, transformed_bounds
-from ..geometry.transforms import into_frame, turning_axis
+from ..geometry.transforms import IDENTITY, into_frame, turning_axis
 from ..geometry.triangles import squared_up, transformed_triangles
-from ..motion.trajectory import Path, first_time
+from ..motion.trajectory import Trajectory, first_time
+from .broad_phase import Pair
 from .charts import FreeMotion, Slide, along_one_axis
-from .penetration import Penetration, clashing, penetration
+from .penetration import Penetration, intersecting, penetration
 from .scene import Scene, rounded
-from .shapes import Shape, boxes_of, chosen, soup_of_all
+from .shapes import Shape, boxes_of, chosen, triangles_of
 from .sweep import Contact, Sweep, TooTight
-
-Pair = tuple[str, str]  # two bodies
 
 # A free range ends this far before the fault begins: about half way back to where the bodies first touch.
 SLIDE_MARGIN = 0.45  # in tolerances
@@ -26,59 +26,54 @@ TURN_MARGIN = math.radians(0.3)
 
 
 @dataclass(frozen=True)
-class _Found:
-    free: float
+class Stop:
+    free: float  # the last time without a fault
     time: float
     penetration: Penetration | None  # None if the sweep had to give up here
 
 
 @dataclass(frozen=True, eq=False)
-class Clash:
-    path: Path
+class Collision:
+    trajectory: Trajectory
     pair: Pair  # the mover's body, then the obstacle's
     free: float  # the driver's value up to which there is none
     time: float
-    penetration: Penetration | None
-
-    @property
-    def is_measured(self) -> bool:
-        return self.penetration is not None
+    penetration: Penetration
 
 
-def pairs_along(scene: Scene, path: Path) -> Iterator[Pair]:
-    """The bodies that the path moves against each other, and whose swept boxes meet."""
-    bodies, boxes = list(scene.bodies), np.array(list(scene.body_boxes.values()))
-    moved = []
-    for index, body in enumerate(bodies):
-        chain = scene.mechanism.chain(body)
-        if any(motion.joint.name in path.moving for motion in chain):
-            moved.append(index)
-        elif not any(path.values[motion.joint.name][0] for motion in chain):
-            continue
-        boxes[index] = swept_bounds(boxes[index][None], path.matrices(chain, (), path.times(chain)))[0]
-    for index in moved:
-        for other in np.flatnonzero(meet(boxes[index], boxes)).tolist():
-            down, up = scene.mechanism.branches(bodies[index], bodies[other])
-            moves, other_moves = (any(m.joint.name in path.moving for m in branch) for branch in (down, up))
-            if moves and (not other_moves or index > other):
-                yield bodies[index], bodies[other]
+@dataclass(frozen=True)
+class Unmeasured:
+    """A search that ended at its limit of work, with nothing found."""
+
+    pair: Pair
+    cause: Literal["contact", "turns", "joints"]
+    pose: dict[str, float]  # where it ended
 
 
-def first_clash(scene: Scene, path: Path, pair: Pair) -> Clash | None:
+def first_collision(scene: Scene, trajectory: Trajectory, pair: Pair) -> Collision | Unmeasured | None:
     down, up = scene.mechanism.branches(*pair)
-    matrices_at, times = partial(path.matrices, down, up), path.times(down + up)
+    matrices_at, times = partial(trajectory.matrices, *pair), trajectory.times(down + up)
     matrices = matrices_at(times)
     movers, obstacles = within_reach(scene, pair, swept_bounds(boxes_of(scene.bodies[pair[0]]), matrices))
     if not movers:
         return None
     inputs = ("sweep", scene.key_of(movers), scene.key_of(obstacles), rounded(matrices))
-    results = scene.remembered(_Found, inputs, lambda: _sweep(movers, obstacles, matrices_at, times, scene.tolerance))
-    if not results:
+    stops = scene.remembered(Stop, inputs, partial(swept, movers, obstacles, matrices_at, times, scene.tolerance))
+    if not stops:
         return None
-    found = min(results, key=lambda result: result.time)
-    slides = scene.mechanism.joints[path.driver].type == "prismatic"
-    free = max(found.free * abs(path.end) - (SLIDE_MARGIN * scene.tolerance if slides else TURN_MARGIN), 0)
-    return Clash(path, pair, toward_zero(math.copysign(free, path.end)), found.time, found.penetration)
+    stop = min(stops, key=lambda stop: (not stop.penetration, stop.time))
+    if not stop.penetration:
+        return Unmeasured(pair, "contact", trajectory.pose(stop.time))
+    free = short_of(scene, trajectory.driver, stop.free * trajectory.end)
+    return Collision(trajectory, pair, free, stop.time, stop.penetration)
+
+
+def margin_of(scene: Scene, driver: str) -> float:
+    return SLIDE_MARGIN * scene.tolerance if scene.mechanism.motions[driver].slides else TURN_MARGIN
+
+
+def short_of(scene: Scene, driver: str, value: float) -> float:
+    return toward_zero(math.copysign(max(abs(value) - margin_of(scene, driver), 0), value))
 
 
 def toward_zero(value: float) -> float:
@@ -105,32 +100,34 @@ def fault_at(scene: Scene, pair: Pair, matrix: Array, deepest: bool = False) -> 
     return next(iter(scene.remembered(Penetration, inputs, measure)), None)
 
 
-def worst_of(scene: Scene, clash: Clash) -> tuple[float, Penetration]:
-    """A time, from the clash on, at which it shows best."""
-    assert clash.penetration
-    times = np.linspace(clash.time, 1, 7)
-    matrices = clash.path.matrices(*scene.mechanism.branches(*clash.pair), times)
-    movers, obstacles = [scene.shapes[clash.penetration.mover]], [scene.shapes[clash.penetration.obstacle]]
+def worst_of(scene: Scene, collision: Collision) -> tuple[float, Penetration]:
+    """A time, from the collision on, at which it shows best."""
+    times = np.linspace(collision.time, 1, 7)
+    matrices = collision.trajectory.matrices(*collision.pair, times)
+    movers, obstacles = [scene.shapes[collision.penetration.mover]], [scene.shapes[collision.penetration.obstacle]]
 
     def volumes() -> list[float]:
-        return [sum(both.volume() for *_, both in clashing(movers, obstacles, at, scene.tolerance)) for at in matrices]
+        return [
+            sum(both.volume() for *_, both in intersecting(movers, obstacles, at, scene.tolerance)) for at in matrices
+        ]
 
     inputs = ("volumes", scene.key_of(movers + obstacles), rounded(matrices))
     worst = int(np.argmax(np.round(np.divide(scene.remembered(float, inputs, volumes), scene.tolerance**3), 3)))
-    found = fault_at(scene, clash.pair, matrices[worst], deepest=True)
-    return (float(times[worst]), found) if found else (clash.time, clash.penetration)
+    found = fault_at(scene, collision.pair, matrices[worst], deepest=True)
+    return (float(times[worst]), found) if found else (collision.time, collision.penetration)
 
 
-def _sweep(
+def swept(
     movers: Sequence[Shape],
     obstacles: Sequence[Shape],
     matrices_at: Callable[[Array], Array],
     times: Array,
     tolerance: float,
-) -> list[_Found]:
+) -> list[Stop]:
+    """Where the motion must stop: once for each way that a turn or a slide goes, and at most once otherwise."""
     matrices = matrices_at(times)
-    if not np.allclose(matrices[0], np.eye(4)) and (found := penetration(movers, obstacles, matrices[0], tolerance)):
-        return [_Found(0.0, 0.0, found)]
+    if not np.allclose(matrices[0], IDENTITY) and (found := penetration(movers, obstacles, matrices[0], tolerance)):
+        return [Stop(0.0, 0.0, found)]
     boxes = bounds_around(boxes_of(movers)), bounds_around(boxes_of(obstacles))
 
     def zones(along: Array) -> tuple[Array, Array]:
@@ -156,11 +153,11 @@ def _sweep(
         if end < 1e-7:
             continue
         if isinstance(motion, Slide):
-            faces = transformed_triangles(soup_of_all(movers), motion.start)
-            motion = replace(motion, frame=squared_up(motion.frame, faces, soup_of_all(obstacles)))
+            faces = transformed_triangles(triangles_of(movers), motion.start)
+            motion = replace(motion, frame=squared_up(motion.frame, faces, triangles_of(obstacles)))
         if result := _search(Sweep(movers, obstacles, motion, end, tolerance), 0.0, end, zones(matrices)):
             free, time = (first_time(times, progress, value) for value in (result.free, result.time))
-            results.append(_Found(free, time, result.penetration))
+            results.append(Stop(free, time, result.penetration))
     return results
 
 
@@ -170,9 +167,9 @@ def _turns_of(matrices: Array) -> int:
     return math.ceil(float(np.arccos(np.clip(cosines, -1, 1)).sum()) / math.radians(12))
 
 
-def _search(sweep: Sweep, start: float, end: float, zones: tuple[Array, Array]) -> _Found | None:
+def _search(sweep: Sweep, start: float, end: float, zones: tuple[Array, Array]) -> Stop | None:
     try:
         contact: Contact | None = sweep.first_contact(start, end, zones)
     except TooTight as stop:
-        return _Found(stop.time, stop.time, None)
-    return _Found(contact.free, contact.time, contact.penetration) if contact else None
+        return Stop(stop.time, stop.time, None)
+    return Stop(contact.free, contact.time, contact.penetration) if contact else None

@@ -6,17 +6,34 @@ from ..geometry.arrays import Array
 
 Boxes = tuple[Array, Array]  # the lowest and the highest coordinates, each (3, N)
 SLACK = 1e-9
+FEW_PAIRS = 60_000  # up to here, comparing every box with every other is quicker than sorting them into cells
+ROWS_PER_BOX = 6
 
 
 def waits(movers: Boxes, obstacles: Boxes, cell: float, period: float | None) -> tuple[Array, Array]:
     """For each box of either side, how far the movers must drift before it can meet the other side; infinite if never.
 
-    Boxes are compared with whatever shares a square cell of the first two coordinates with them.
+    Many boxes are compared with whatever shares a cell of the first two coordinates with them.
     """
+    results = np.full(movers[0].shape[1], np.inf), np.full(obstacles[0].shape[1], np.inf)
+    if len(results[0]) * len(results[1]) <= FEW_PAIRS:
+        in_line = (movers[0][:2, :, None] <= obstacles[1][:2, None] + SLACK) & (
+            movers[1][:2, :, None] >= obstacles[0][:2, None] - SLACK
+        )
+        own, other = np.nonzero(in_line[0] & in_line[1])
+        leaves = obstacles[1][2, other] - movers[0][2, own] + SLACK
+        leaves = leaves % period if period else np.where(leaves < 0, np.inf, leaves)
+        gaps = np.maximum(
+            leaves - (movers[1][2] - movers[0][2])[own] - (obstacles[1][2] - obstacles[0][2])[other] - 2 * SLACK, 0
+        )
+        np.minimum.at(results[0], own, gaps)
+        np.minimum.at(results[1], other, gaps)
+        return results
     low = np.maximum(movers[0][:2].min(axis=1), obstacles[0][:2].min(axis=1))[:, None] - SLACK
     high = np.minimum(movers[1][:2].max(axis=1), obstacles[1][:2].max(axis=1))[:, None] + SLACK
-    results = np.full(movers[0].shape[1], np.inf), np.full(obstacles[0].shape[1], np.inf)
-    (owners, cells), (other_owners, other_cells) = (_cells(boxes, low, high, cell) for boxes in (movers, obstacles))
+    shared = [_clipped(boxes, low, high) for boxes in (movers, obstacles)]
+    size = _cell_size(np.concatenate([ends - starts for _, starts, ends in shared], axis=1), cell)
+    (owners, cells), (other_owners, other_cells) = (_cells(*side, size) for side in shared)
     if not (len(owners) and len(other_owners)):
         return results
     names, numbers = np.unique(np.concatenate([cells, other_cells]), return_inverse=True)
@@ -43,11 +60,25 @@ def waits(movers: Boxes, obstacles: Boxes, cell: float, period: float | None) ->
     return results
 
 
-def _cells(boxes: Boxes, low: Array, high: Array, cell: float) -> tuple[Array, Array]:
-    """A row for each cell between `low` and `high` that each box touches: the box's index, and the cell's."""
+def _clipped(boxes: Boxes, low: Array, high: Array) -> tuple[Array, Array, Array]:
+    """The boxes that reach between `low` and `high`: their indices, and where they start and end there, from `low`."""
     inside = np.flatnonzero(((boxes[0][:2] <= high) & (boxes[1][:2] >= low)).all(axis=0))
-    first = ((np.maximum(boxes[0][:2].take(inside, 1) - SLACK, low) - low) / cell).astype(np.int64)
-    spans = ((np.minimum(boxes[1][:2].take(inside, 1), high) - low) / cell).astype(np.int64) - first + 1
+    starts, ends = boxes[0][:2].take(inside, 1) - SLACK, boxes[1][:2].take(inside, 1)
+    return inside, np.maximum(starts, low) - low, np.minimum(ends, high) - low
+
+
+def _cell_size(extents: Array, least: float) -> Array:
+    """(2, 1): cells grow along long boxes, such as those of a slat along its hinge, until each box touches few."""
+    size = np.full((2, 1), least)
+    while (spans := extents / size + 1).prod(axis=0).sum() > ROWS_PER_BOX * extents.shape[1] + 2000:
+        size[spans.sum(axis=1).argmax()] *= 2
+    return size
+
+
+def _cells(inside: Array, starts: Array, ends: Array, size: Array) -> tuple[Array, Array]:
+    """A row for each cell that each box touches: the box's index, and the cell's."""
+    first = (starts / size).astype(np.int64)
+    spans = (ends / size).astype(np.int64) - first + 1
     counts = spans[0] * spans[1]
     rows = np.repeat(np.arange(len(inside)), counts)
     across, up = np.divmod(np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows], spans[1][rows])

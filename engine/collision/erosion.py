@@ -1,4 +1,4 @@
-"""The triangles that a sweep follows. Loose cores pass a tight fit at once, but may let a corner brush by unseen."""
+"""The triangles that a sweep follows. Loose erosion passes a tight fit at once, but may miss a grazing corner."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,20 +7,20 @@ import numpy as np
 from ..geometry.arrays import Array
 from ..geometry.bounds import grown, meet, point_bounds
 from ..geometry.solids import bounds_of
-from .penetration import clashing
+from .penetration import intersecting
 from .shapes import Shape
 
 STAGES = 4
 PEAK_PROBES = 16
 
 
-class Cores:
-    """Strict at first, then loose where the bodies rub, and only if that doesn't help, loose all over."""
+class Erosion:
+    """Strict at first, then loose where the bodies are in contact, and only if that doesn't help, loose all over."""
 
     def __init__(self, movers: Sequence[Shape], obstacles: Sequence[Shape], tolerance: float) -> None:
         self._bodies, self._tolerance = (movers, obstacles), tolerance
-        self._soups: list[Array] | None = None
-        self._strict: list[Array] = []  # what has not rubbed yet
+        self._triangles: list[Array] | None = None
+        self._strict: list[Array] = []  # what has not been in contact yet
         self.stage = 0
 
     @property
@@ -28,29 +28,29 @@ class Cores:
         return self.stage == STAGES
 
     @property
-    def soups(self) -> list[Array]:
+    def triangles(self) -> list[Array]:
         """The mover's and the obstacle's, each in its rest frame."""
-        if self._soups is None:
-            self._soups, self._strict = self._all(loose=False), self._all(loose=False)
-        return self._soups
+        if self._triangles is None:
+            self._triangles, self._strict = self._all(loose=False), self._all(loose=False)
+        return self._triangles
 
     def loosen(self, matrix: Array, all_over: bool) -> None:
-        """`matrix` places the movers where they rub."""
-        strict, self._soups = self._strict, self._all(loose=True)
+        """`matrix` places the movers where they are in contact."""
+        strict, self._triangles = self._strict, self._all(loose=True)
         self.stage = STAGES if all_over else self.stage + 1
         if self.are_loose:
             return
-        rubs = [shared for *_, shared in clashing(*self._bodies, matrix, self._tolerance)]
+        contacts = [shared for *_, shared in intersecting(*self._bodies, matrix, self._tolerance)]
         for index, to_rest in enumerate((np.linalg.inv(matrix), np.eye(4))):
             boxes, away = point_bounds(strict[index].transpose(2, 0, 1)), np.ones(strict[index].shape[2], bool)
-            for rub in rubs:
-                away &= ~meet(boxes, grown(bounds_of(rub.transform(to_rest[:3])), self._tolerance))
+            for contact in contacts:
+                away &= ~meet(boxes, grown(bounds_of(contact.transform(to_rest[:3])), self._tolerance))
             strict[index] = strict[index].compress(away, 2)
-            self._soups[index] = np.concatenate([self._soups[index], strict[index]], axis=2)
+            self._triangles[index] = np.concatenate([self._triangles[index], strict[index]], axis=2)
 
     def _all(self, loose: bool) -> list[Array]:
         return [
-            np.concatenate([shape.core(self._tolerance, loose).soup for shape in shapes], axis=2)
+            np.concatenate([shape.eroded(self._tolerance, loose).triangles for shape in shapes], axis=2)
             for shapes in self._bodies
         ]
 

@@ -1,56 +1,80 @@
 """Each driver swept through its travel, alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 
 from ..asset.design import Joint
 from ..asset.finding import Finding, narrowest
-from ..motion.trajectory import Path
-from .contacts import Clash, Pair, first_clash, pairs_along
+from ..motion.joint_tree import Motion, Range
+from ..motion.mechanism import MAX_REPEAT
+from ..motion.trajectory import Trajectory
+from ..substrate.progress import counting
+from .broad_phase import Pair, pairs_that_can_meet
+from .contacts import Collision, Unmeasured, first_collision
+from .joint_space import is_surely_clear
 from .scene import Scene
+from .shapes import boxes_of
+
+MANY_TURNS = 15.0  # radians, of the joints between two bodies: beyond this, ruling out all their phases may be quicker
 
 
-class Travel:
-    """How far each driver is free to go. The ranges shrink as clashes are found."""
+class FreeTravel:
+    """How far each driver is free to go. The ranges shrink as collisions are found."""
 
-    def __init__(self, scene: Scene, overlapping: Sequence[Pair], open_loops: Sequence[Finding]) -> None:
-        self.scene = scene
-        self._overlapping = {frozenset(pair) for pair in overlapping}
-        self.designed = {driver.name: scene.mechanism.swept_travel(driver) for driver in scene.mechanism.drivers}
+    def __init__(self, scene: Scene, overlapping: Collection[Pair], open_loops: Sequence[Finding]) -> None:
+        self.scene, mechanism = scene, scene.mechanism
         # Where a loop is open, the poses mean nothing.
-        self.ranges = narrowest([self.designed, *(finding.free_ranges for finding in open_loops)])
-        self.paths: list[Path] = []
-        self.clashes: list[Clash] = []
-        for driver in scene.mechanism.drivers:
-            for end in self.ends(driver):
-                if path := self.path(driver, end, {}):
-                    self.paths.append(path)
-                    pairs = [pair for pair in pairs_along(scene, path) if self.is_clear_at_rest(pair)]
-                    for clash in filter(None, (first_clash(scene, path, pair) for pair in pairs)):
-                        self.clashes.append(clash)
-                        if clash.is_measured:
-                            self.narrow(driver.name, end, clash.free)
+        designed = {driver.name: self._designed(driver) for driver in mechanism.drivers}
+        self.ranges = narrowest([designed, *(finding.free_ranges for finding in open_loops)])
+        boxes = {body: boxes_of(shapes) for body, shapes in scene.bodies.items()}
+        self.pairs = [pair for pair in pairs_that_can_meet(mechanism, boxes) if pair not in overlapping]
+        found = [
+            result
+            for pair in counting("Sweeping the joints", self.pairs)
+            for driver in mechanism.drivers_between(*pair)
+            for result in self._sweep(driver, pair)
+        ]
+        self.collisions = [result for result in found if isinstance(result, Collision)]
+        self.unmeasured = [result for result in found if isinstance(result, Unmeasured)]
+        for collision in self.collisions:
+            self.narrow(collision.trajectory.driver, collision.trajectory.end, collision.free)
 
-    def is_clear_at_rest(self, pair: Pair) -> bool:
-        return frozenset(pair) not in self._overlapping
+    def _designed(self, driver: Joint) -> Range:
+        """A driver without limits may turn for longer than any two of its wheels take to repeat their motion."""
+        lower, upper = self.scene.mechanism.travel(driver)
+        return self.scene.mechanism.limit_of(driver) or (4 * MAX_REPEAT * lower, 4 * MAX_REPEAT * upper)
 
-    def spins_freely(self, driver: Joint) -> bool:
-        return not self.scene.mechanism.limit_of(driver) and self.ranges[driver.name] == self.designed[driver.name]
+    def _sweep(self, driver: Joint, pair: Pair) -> Iterator[Collision | Unmeasured]:
+        mechanism = self.scene.mechanism
+        down, up = mechanism.branches(*pair)
+        period = mechanism.period(driver.name, down + up)
+        if not any(driver in mechanism.drivers_of(motion.joint) for motion in down):
+            pair = pair[1], pair[0]
+        for end in reversed(self.ranges[driver.name]):
+            if not (whole := Trajectory.of(mechanism, driver.name, end, {})):
+                continue
+            trajectory, result = whole.up_to_repeat(down + up), None
+            if trajectory.turning_rate(down + up) * abs(trajectory.end) < MANY_TURNS or not self._is_clear(whole, pair):
+                result = first_collision(self.scene, trajectory, pair)
+                if not result and abs(trajectory.end) < min(abs(end), period):
+                    result = Unmeasured(pair, "turns", trajectory.pose(1))
+            if result:
+                yield result
+            elif abs(end) >= period:
+                return  # the other way goes through the same poses
 
-    def ends(self, driver: Joint) -> Iterator[float]:
-        """Lazy, because a wheel that turns freely one way need not be tried the other."""
-        if upper := self.ranges[driver.name][1]:
-            yield upper
-        if (lower := self.ranges[driver.name][0]) and not self.spins_freely(driver):
-            yield lower
+    def _is_clear(self, trajectory: Trajectory, pair: Pair) -> bool:
+        ranges = {name: (value, value) for name, value in trajectory.held.items()}
+        return is_surely_clear(
+            self.scene, pair, {**ranges, trajectory.driver: (min(trajectory.end, 0), max(trajectory.end, 0))}
+        )
+
+    def of(self, motion: Motion) -> Range:
+        """The part of a joint's travel that its driver is free to take it through; all of it, for a passive one."""
+        lower, upper = self.scene.mechanism.travel(motion.joint)
+        one, other = (end * motion.multiplier for end in self.ranges.get(motion.source, (-math.inf, math.inf)))
+        return max(lower, min(one, other)), min(upper, max(one, other))
 
     def narrow(self, driver: str, end: float, free: float) -> None:
         lower, upper = self.ranges[driver]
         self.ranges[driver] = (lower, min(upper, free)) if end > 0 else (max(lower, free), upper)
-
-    def path(self, driver: Joint, end: float, held: Mapping[str, float]) -> Path | None:
-        """With every `requires` met; None if they forbid the driver to go from 0 to `end` with the others held."""
-        mechanism = self.scene.mechanism
-        met = mechanism.with_requirements({**held, driver.name: end})
-        if met.pop(driver.name) != end or mechanism.with_requirements({**met, driver.name: 0.0})[driver.name]:
-            return None
-        return Path(mechanism, driver.name, end, {name: value for name, value in met.items() if value})

@@ -30,13 +30,13 @@ class Penetration:
     point: Point  # in the obstacle's rest frame
 
 
-def clashing(
+def intersecting(
     movers: Sequence[Shape], obstacles: Sequence[Shape], matrix: Array, tolerance: float
 ) -> list[tuple[Shape, Shape, Manifold]]:
-    """The pairs that do more than touch, with the space that their cores share. `matrix` places the movers."""
+    """The pairs that do more than touch, with the space that their eroded solids share. `matrix` places the movers."""
     found = []
     for one, other in np.argwhere(meet(transformed_bounds(boxes_of(movers), matrix)[:, None], boxes_of(obstacles))):
-        shared = movers[one].core(tolerance).at(matrix) ^ obstacles[other].core(tolerance).manifold
+        shared = movers[one].eroded(tolerance).at(matrix) ^ obstacles[other].eroded(tolerance).manifold
         if not shared.is_empty():
             found.append((movers[one], obstacles[other], shared))
     return found
@@ -46,7 +46,7 @@ def penetration(
     movers: Sequence[Shape], obstacles: Sequence[Shape], matrix: Array, tolerance: float, deepest: bool = False
 ) -> Penetration | None:
     """None unless it is a fault. Without `deepest`, the search ends at the first point that proves one."""
-    pairs = clashing(movers, obstacles, matrix, tolerance)
+    pairs = intersecting(movers, obstacles, matrix, tolerance)
     if not pairs:
         return None
     zones = grown(np.array([bounds_of(shared) for _, _, shared in pairs]), tolerance)
@@ -55,7 +55,9 @@ def penetration(
     mover, obstacle, inverse = united(movers), united(obstacles), np.linalg.inv(matrix)
     placed = mover.at(matrix)
     shared = placed ^ obstacle.manifold
-    of_mover, of_obstacle = (triangles_in(soup, bounds_around(zones)) for soup in _faces_by_owner(shared, obstacle))
+    of_mover, of_obstacle = (
+        triangles_in(triangles, bounds_around(zones)) for triangles in _faces_by_owner(shared, obstacle)
+    )
     depth, point = _deepest(of_mover, obstacle, tolerance, tolerance, deepest)
     if deepest or depth <= tolerance:
         other, at = _deepest(
@@ -80,34 +82,34 @@ def penetration(
 def _faces_by_owner(shared: Manifold, second: Shape) -> tuple[Array, Array]:
     """An intersection's surface: the part that came from the first operand, and that from the second."""
     mesh = shared.to_mesh64()
-    soup = triangle_array(np.asarray(mesh.vert_properties)[:, :3], np.asarray(mesh.tri_verts, np.int64))
-    if not soup.size:
-        return soup, soup
+    triangles = triangle_array(np.asarray(mesh.vert_properties)[:, :3], np.asarray(mesh.tri_verts, np.int64))
+    if not triangles.size:
+        return triangles, triangles
     starts: Array = np.asarray(mesh.run_index, np.int64) // 3
     owners = np.repeat(np.asarray(mesh.run_original_id), starts[1:] - starts[:-1])
     seconds = owners == second.manifold.original_id()
-    return soup.compress(~seconds, 2), soup.compress(seconds, 2)
+    return triangles.compress(~seconds, 2), triangles.compress(seconds, 2)
 
 
-def _deepest(soup: Array, solid: Shape, floor: float, tolerance: float, exhaust: bool) -> tuple[float, Array]:
+def _deepest(triangles: Array, solid: Shape, floor: float, tolerance: float, exhaust: bool) -> tuple[float, Array]:
     """The point of triangles inside a solid that is furthest from its surface; exact only if beyond `floor`.
 
     The distance to any one face is convex, so its greatest value at a triangle's corners bounds the whole triangle.
     """
     depth, point = 0.0, np.zeros(3)
-    if soup.shape[2] > FIRST_TRIANGLES:
-        largest = np.argsort(-(edges_of(soup) ** 2).sum(axis=(0, 1)), kind="stable")[: FIRST_TRIANGLES // 4]
-        soup = soup.take(np.union1d(largest, spread(soup.shape[2], FIRST_TRIANGLES)), 2)
+    if triangles.shape[2] > FIRST_TRIANGLES:
+        largest = np.argsort(-(edges_of(triangles) ** 2).sum(axis=(0, 1)), kind="stable")[: FIRST_TRIANGLES // 4]
+        triangles = triangles.take(np.union1d(largest, spread(triangles.shape[2], FIRST_TRIANGLES)), 2)
     for _ in range(ROUNDS):
-        if not soup.size:
+        if not triangles.size:
             break
-        centres = soup.mean(axis=0)
+        centres = triangles.mean(axis=0)
         depths, nearest = solid.tree.nearest(centres)
-        faces = solid.tree.soup.take(nearest, 2)
-        at_corners = np.stack([triangle_distances(corner, faces) for corner in soup])
+        faces = solid.tree.triangles.take(nearest, 2)
+        at_corners = np.stack([triangle_distances(corner, faces) for corner in triangles])
         bounds = at_corners.max(axis=0)
         promising = np.argsort(-bounds, kind="stable")[:REFINED_TRIANGLES]
-        tips = soup[at_corners.argmax(axis=0)[promising], :, promising].T
+        tips = triangles[at_corners.argmax(axis=0)[promising], :, promising].T
         points = np.concatenate([centres, tips], axis=1)
         found = np.concatenate([depths, solid.tree.nearest(tips)[0]])
         if found.max() > depth:
@@ -116,7 +118,7 @@ def _deepest(soup: Array, solid: Shape, floor: float, tolerance: float, exhaust:
             break
         unsettled = np.flatnonzero(bounds > max(depth, floor) * (1 + PRECISION))
         best = [unsettled[np.argsort(-rank[unsettled], kind="stable")[:REFINED_TRIANGLES]] for rank in (bounds, depths)]
-        soup = soup.take(np.union1d(*best), 2)
+        triangles = triangles.take(np.union1d(*best), 2)
         for _ in range(2):
-            soup = bisected(soup, (edges_of(soup) ** 2).sum(axis=1).argmax(axis=0))
+            triangles = bisected(triangles, (edges_of(triangles) ** 2).sum(axis=1).argmax(axis=0))
     return depth, point

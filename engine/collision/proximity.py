@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..geometry.arrays import Array, spread
-from ..geometry.bounds import grown, meet, point_bounds, transformed_bounds
+from ..geometry.bounds import bounds_gaps, grown, meet, point_bounds, transformed_bounds
 from ..geometry.transforms import transformed
 from .shapes import Shape, boxes_of
 
@@ -72,9 +72,7 @@ def _distances(shape: Shape, points: Array, limit: float) -> Array:
 
 def nearest_of(ones: Sequence[Shape], others: Sequence[Shape]) -> tuple[float, Shape, Shape]:
     """The gap between two sets of shapes at rest, and the two that it lies between. For fine meshes, an estimate."""
-    boxes, other_boxes = boxes_of(ones)[:, None], boxes_of(others)
-    apart = np.maximum(boxes[..., 0, :] - other_boxes[:, 1], other_boxes[:, 0] - boxes[..., 1, :])
-    at_least = np.linalg.norm(np.maximum(apart, 0), axis=-1)
+    at_least = bounds_gaps(boxes_of(ones)[:, None], boxes_of(others))
     best = np.inf, ones[0], others[0]
     for a, b in zip(*np.unravel_index(np.argsort(at_least, axis=None, kind="stable"), at_least.shape), strict=True):
         if at_least[a, b] >= best[0]:

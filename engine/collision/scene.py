@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 class Scene:
     def __init__(self, workspace: Workspace, assembly: Assembly) -> None:
-        self.cache, self.assembly = Cache(workspace, "checks"), assembly
+        self.workspace, self.assembly, self.cache = workspace, assembly, Cache(workspace, "checks")
         self.mechanism = Mechanism(assembly)
         self.tolerance = assembly.tolerance
         self.joint_gap = assembly.joint_gap

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from manifold3d import Manifold
@@ -12,9 +13,11 @@ from ..geometry.solids import arrays_of, bounds_of, manifold_from, union
 from ..geometry.triangle_tree import TriangleTree
 from ..geometry.triangles import edges_of, normals_of, triangle_array
 
-CORE_INSET = 0.5  # in tolerances: two cores that don't cross leave their solids at most one tolerance deep
-LOOSE_EXCESS = 1.03  # so that a fit of exactly one tolerance leaves a gap between loose cores
+EROSION = 0.5  # in tolerances: two eroded solids that don't cross leave their solids at most one tolerance deep
+LOOSE_EXCESS = 1.03  # so that a fit of exactly one tolerance leaves a gap between loose ones
 CORNER_REACH = 3**0.5  # how much further a cube's corner moves than its faces
+
+T = TypeVar("T")
 
 
 class Shape:
@@ -22,7 +25,7 @@ class Shape:
         self.name = name
         self._make = make
         self.box = box
-        self._cores: dict[tuple[float, bool], Shape] = {}
+        self._eroded: dict[tuple[float, bool], Shape] = {}
         self._unions: dict[tuple[Shape, ...], Shape] = {}
 
     @classmethod
@@ -38,12 +41,12 @@ class Shape:
         return arrays_of(self.manifold)
 
     @cached_property
-    def soup(self) -> Array:
+    def triangles(self) -> Array:
         return triangle_array(*self.arrays)
 
     @cached_property
     def tree(self) -> TriangleTree:
-        return TriangleTree(self.soup)
+        return TriangleTree(self.triangles)
 
     @cached_property
     def islands(self) -> list["Shape"]:
@@ -57,35 +60,35 @@ class Shape:
     def at(self, matrix: Array) -> Manifold:
         return self.manifold.transform(np.ascontiguousarray(matrix[:3]))
 
-    def core(self, tolerance: float, loose: bool = False) -> "Shape":
+    def eroded(self, tolerance: float, loose: bool = False) -> "Shape":
         """The shape with its surface drawn in, so that touching and tight fits become clearances.
 
-        No point moves by more than half the tolerance; in a loose core the faces do, and corners go further.
+        No point moves by more than half the tolerance; in a loose one the faces do, and corners go further.
         """
-        if (tolerance, loose) not in self._cores:
+        if (tolerance, loose) not in self._eroded:
             # Not deferred: Python 3.11 locks each cached property, and two threads would take the locks crosswise.
             inset = self._inset(tolerance, loose)
-            self._cores[tolerance, loose] = Shape.of(self.name, inset)
-        return self._cores[tolerance, loose]
+            self._eroded[tolerance, loose] = Shape.of(self.name, inset)
+        return self._eroded[tolerance, loose]
 
     def _inset(self, tolerance: float, loose: bool) -> Manifold:
-        vertices, triangles = self.arrays
-        faces, corners = normals_of(self.soup), triangles.T
-        normals = _mitres(self.soup, faces, corners, len(vertices))
-        insets = np.full(len(vertices), CORE_INSET * tolerance)
+        vertices, indices = self.arrays
+        faces, corners = normals_of(self.triangles), indices.T
+        normals = _mitres(self.triangles, faces, corners, len(vertices))
+        insets = np.full(len(vertices), EROSION * tolerance)
         if loose:
             slopes = np.ones(len(vertices))
             cosines = np.where(faces.any(axis=0), (normals[corners] * faces.T).sum(axis=2), 1)
             np.minimum.at(slopes, corners.ravel(), cosines.ravel())
             insets *= LOOSE_EXCESS / np.maximum(slopes, 1 / CORNER_REACH)
-        # A thin wall keeps a core: no vertex goes past its middle.
+        # A thin wall keeps some thickness: no vertex goes past its middle.
         unsure = np.arange(len(vertices))
         for _ in range(6):
             unsure = unsure[~self.contains(vertices[unsure] - 2.05 * insets[unsure, None] * normals[unsure])]
             if not len(unsure):
                 break
             insets[unsure] *= 0.55
-        return manifold_from(vertices - insets[:, None] * normals, triangles)
+        return manifold_from(vertices - insets[:, None] * normals, indices)
 
     def with_others(self, others: tuple["Shape", ...]) -> "Shape":
         if others not in self._unions:
@@ -93,9 +96,9 @@ class Shape:
         return self._unions[others]
 
 
-def _mitres(soup: Array, faces: Array, corners: Array, count: int) -> Array:
+def _mitres(triangles: Array, faces: Array, corners: Array, count: int) -> Array:
     """For each vertex, the direction that moves all of its faces outwards most evenly."""
-    edges = edges_of(soup)
+    edges = edges_of(triangles)
     edges /= np.maximum(np.linalg.norm(edges, axis=1, keepdims=True), 1e-30)
     angles = np.arccos(np.clip(-(edges * edges[[2, 0, 1]]).sum(axis=1), -1, 1))
 
@@ -116,12 +119,12 @@ def boxes_of(shapes: Sequence[Shape]) -> Array:
     return np.array([shape.box for shape in shapes]).reshape(-1, 2, 3)
 
 
-def soup_of_all(shapes: Sequence[Shape]) -> Array:
-    return np.concatenate([shape.soup for shape in shapes], axis=2)
+def triangles_of(shapes: Sequence[Shape]) -> Array:
+    return np.concatenate([shape.triangles for shape in shapes], axis=2)
 
 
-def chosen(shapes: Sequence[Shape], mask: ArrayLike) -> list[Shape]:
-    return [shapes[index] for index in np.flatnonzero(mask).tolist()]
+def chosen(items: Sequence[T], mask: ArrayLike) -> list[T]:
+    return [items[index] for index in np.flatnonzero(mask).tolist()]
 
 
 def shape_at(shapes: Sequence[Shape], point: Array) -> Shape:

@@ -18,16 +18,16 @@ CANDIDATE_POINTS = 256
 def first_slip(
     movers: Sequence[Shape],
     obstacles: Sequence[Shape],
-    soups: tuple[Array, Array],
+    sides: tuple[Array, Array],
     poses: tuple[Array, Array, Array],
     tolerance: float,
 ) -> tuple[float, Penetration] | None:
     """The share of the way from the first pose to the last at which they meet.
 
-    `soups` are both bodies' triangles that cross near the second pose, in the mover's rest frame.
+    `sides` are both bodies' triangles that cross near the second pose, in the mover's rest frame.
     """
     before, now, after = poses
-    own, other = (soup.mean(axis=0).T[spread(soup.shape[2], CANDIDATE_POINTS)] for soup in soups)
+    own, other = (triangles.mean(axis=0).T[spread(triangles.shape[2], CANDIDATE_POINTS)] for triangles in sides)
     # A wire's triangles are long, so only the nearest are sure to lie at the crossing.
     apart = np.linalg.norm(own[:, None] - other, axis=2)
     nearest = own[apart.min(axis=1).argmin()], other[apart.min(axis=0).argmin()]

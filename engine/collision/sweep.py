@@ -1,6 +1,6 @@
 """The first moment of a motion at which two bodies interpenetrate.
 
-The bodies' cores can't come to overlap without two triangles crossing. The search halves space and time in turn, drops
+The eroded solids can't come to overlap without two triangles crossing. The search halves space and time in turn, drops
 the triangles that can't cross, and measures the real solids only in the short windows that are left.
 """
 
@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.arrays import Array
+from ..geometry.bisection import bisect
 from ..geometry.bounds import point_bounds
 from ..geometry.triangles import bisected, transformed_triangles, triangles_in
-from .charts import Motion
+from ..substrate.progress import checkpoint
+from .charts import Chart
 from .culling import waits
-from .erosion import Cores, next_peak
-from .penetration import Penetration, clashing, penetration
+from .erosion import Erosion, next_peak
+from .penetration import Penetration, intersecting, penetration
 from .shapes import Shape
 from .slips import first_slip
 
@@ -28,14 +30,14 @@ TRACE = 8.0  # how far a thin wall is followed, each way, to see whether it come
 
 CROWD = 500  # triangles; beyond this, time is halved in preference to space
 MAX_TRIANGLES = 150_000
-RUBS_BEFORE_LOOSENING = 10  # harmless measurements that mark a tight fit, for which loose cores are used
+CONTACTS_BEFORE_LOOSENING = 10  # harmless measurements that mark a tight fit, for which loose erosion is used
 MAX_MEASUREMENTS = 400
 LAST_SAMPLES = 48
 AROUND_A_PEAK = (-0.5, -0.25, 0.25, 0.5)  # in steps
 
 
 class TooTight(Exception):
-    """The bodies rub, just short of a fault, for longer than can be measured."""
+    """The bodies stay in contact, just short of a fault, for longer than can be measured."""
 
     def __init__(self, time: float) -> None:
         super().__init__(time)
@@ -67,20 +69,21 @@ class Sweep:
     """From time 0, which must be free, to `end`."""
 
     def __init__(
-        self, movers: Sequence[Shape], obstacles: Sequence[Shape], motion: Motion, end: float, tolerance: float
+        self, movers: Sequence[Shape], obstacles: Sequence[Shape], motion: Chart, end: float, tolerance: float
     ) -> None:
         self.movers, self.obstacles, self.motion = movers, obstacles, motion
         self.end, self.tolerance = end, tolerance
-        self._measurements, self._patience = 0, RUBS_BEFORE_LOOSENING
+        self._measurements, self._patience = 0, CONTACTS_BEFORE_LOOSENING
         self._faces = sum(shape.manifold.num_tri() for shape in (*movers, *obstacles))
-        self._cores = Cores(movers, obstacles, tolerance)
-        self._volumes = [(0.0, 0.0)] * 2  # times measured, and the volume that the cores share at each
+        self._erosion = Erosion(movers, obstacles, tolerance)
+        self._volumes = [(0.0, 0.0)] * 2  # times measured, and the volume that the eroded solids share at each
         self._found: dict[float, Penetration | None] = {}
 
     def first_contact(self, start: float, end: float, zones: tuple[Array, Array]) -> Contact | None:
         """Between two times. `zones` are the boxes, in each body's rest frame, that the other body can reach."""
         stack, ahead = self._whole(start, end, zones), None
         while stack:
+            checkpoint()
             window = stack.pop()
             reach = self.motion.reach(window.movers, window.start, window.end)
             finer = self._finer(window, reach)
@@ -90,18 +93,18 @@ class Sweep:
                 return contact
             elif self._measurements > MAX_MEASUREMENTS:
                 return self._sampled(window.end)
-            elif self._measurements > self._patience and not self._cores.are_loose:
-                ahead = self._at_peak_of_rub(window.end, end, self._unit(window, reach) * STEP)
+            elif self._measurements > self._patience and not self._erosion.are_loose:
+                ahead = self._at_deepest_contact(window.end, end, self._unit(window, reach) * STEP)
                 end = max(ahead.free, window.end) if ahead else end
-                self._cores.loosen(self.motion.at(window.end), all_over=bool(ahead))
-                self._patience = self._measurements + RUBS_BEFORE_LOOSENING // 2
+                self._erosion.loosen(self.motion.at(window.end), all_over=bool(ahead))
+                self._patience = self._measurements + CONTACTS_BEFORE_LOOSENING // 2
                 stack = self._whole(window.end, end, zones)
-        if ahead or not (self._cores.stage and end == self.end):
+        if ahead or not (self._erosion.stage and end == self.end):
             return ahead
         return self._fault_at(end, (end - start) / 2000)
 
-    def _at_peak_of_rub(self, start: float, end: float, step: float) -> Contact | None:
-        """Loose cores could pass over a rub that slowly deepens into a fault."""
+    def _at_deepest_contact(self, start: float, end: float, step: float) -> Contact | None:
+        """Loose erosion could pass over a contact that slowly deepens into a fault."""
         peak = next_peak(self._shared_volume, start, end, step)
         return self._fault_at(peak, step)
 
@@ -114,11 +117,14 @@ class Sweep:
         raise TooTight(start)
 
     def _whole(self, start: float, end: float, zones: tuple[Array, Array]) -> list[_Window]:
-        movers, obstacles = (triangles_in(soup, zone) for soup, zone in zip(self._cores.soups, zones, strict=True))
+        movers, obstacles = (
+            triangles_in(triangles, zone) for triangles, zone in zip(self._erosion.triangles, zones, strict=True)
+        )
         if not (movers.size and obstacles.size):
             return []
         size = min(
-            np.ptp(point_bounds(soup.transpose(0, 2, 1).reshape(-1, 3)), axis=0).max() for soup in (movers, obstacles)
+            np.ptp(point_bounds(triangles.transpose(0, 2, 1).reshape(-1, 3)), axis=0).max()
+            for triangles in (movers, obstacles)
         )
         cell = max(size / 6, self.tolerance, 0 if self.motion.drift else self.motion.reach(movers, start, end) / 2)
         return self._culled(_Window(movers, transformed_triangles(obstacles, self.motion.frame), start, end, cell))
@@ -136,7 +142,7 @@ class Sweep:
             return None
         middle = (window.start + window.end) / 2
         halves = self._culled(replace(window, end=middle)) + self._culled(replace(window, start=middle))
-        # Surfaces that stay close all along are parted by finer cells alone, unless they really do clash.
+        # Surfaces that stay close all along are parted by finer cells alone, unless they really do collide.
         all_along = len(halves) == 2 and min(half.size for half in halves) > 0.6 * window.size
         worth_it = coarse and all_along and self.motion.drift and reach > SHORT * self.tolerance
         if worth_it and not self._penetration(middle):
@@ -150,27 +156,29 @@ class Sweep:
     def _culled(self, window: _Window, split: bool = False) -> list[_Window]:
         """The window without what can't meet in it; an empty list if that is everything."""
         motion = self.motion
-        soups, charts = [], []
-        for soup, times in ((window.movers, (window.start, window.end)), (window.obstacles, None)):
-            low, high, edge = motion.chart(soup, times)
+        sides, charts = [], []
+        for triangles, times in ((window.movers, (window.start, window.end)), (window.obstacles, None)):
+            low, high, edge = motion.chart(triangles, times)
             for _ in range(2 if split else 0):
                 large = (high - low)[: 2 if motion.drift else 3].max(axis=0) > 3 * window.cell
                 if not large.any():
                     break
-                halves = bisected(soup.compress(large, 2), edge[large])
-                soup, low, high, edge = (
+                halves = bisected(triangles.compress(large, 2), edge[large])
+                triangles, low, high, edge = (
                     np.concatenate([old.compress(~large, -1), new], axis=-1)
-                    for old, new in zip((soup, low, high, edge), (halves, *motion.chart(halves, times)), strict=True)
+                    for old, new in zip(
+                        (triangles, low, high, edge), (halves, *motion.chart(halves, times)), strict=True
+                    )
                 )
             shift = np.array([[0], [0], [motion.drift * window.start if times else 0]])
-            soups.append(soup)
+            sides.append(triangles)
             charts.append((low + shift, high + shift))
         found = waits(charts[0], charts[1], window.cell, motion.period)
         keep = [wait <= motion.drift * (window.end - window.start) for wait in found]
         if not (keep[0].any() and keep[1].any()):
             return []
         start = window.start + max(float(wait.min()) for wait in found)
-        return [_Window(soups[0].compress(keep[0], 2), soups[1].compress(keep[1], 2), start, window.end, window.cell)]
+        return [_Window(sides[0].compress(keep[0], 2), sides[1].compress(keep[1], 2), start, window.end, window.cell)]
 
     def _penetration(self, time: float) -> Penetration | None:
         if time not in self._found:
@@ -178,7 +186,7 @@ class Sweep:
         return self._found[time]
 
     def _shared_volume(self, time: float) -> float:
-        shared = clashing(self.movers, self.obstacles, self.motion.at(time), self.tolerance)
+        shared = intersecting(self.movers, self.obstacles, self.motion.at(time), self.tolerance)
         return float(sum(both.volume() for *_, both in shared))
 
     def _unit(self, window: _Window, reach: float) -> float:
@@ -198,7 +206,7 @@ class Sweep:
         return self._slip(window, unit)
 
     def _peak_before(self, time: float, step: float) -> Contact | None:
-        """A brush may be deepest between two measurements, so one that has begun to ease is looked at more closely."""
+        """A graze may be deepest between two measurements, so one that has begun to ease is looked at more closely."""
         self._volumes.append((time, self._shared_volume(time)))
         (_, before), (peak, most), (_, after) = self._volumes[-3:]
         if before <= most > after and most > 1.02 * min(before, after):
@@ -215,20 +223,15 @@ class Sweep:
         step = max(step, precision)
         while (free := max(time - step, 0.0)) > 0 and (earlier := self._penetration(free)):
             time, found, step = free, earlier, 2 * step
-        while time - free > precision:
-            middle = (free + time) / 2
-            if earlier := self._penetration(middle):
-                time, found = middle, earlier
-            else:
-                free = middle
-        return Contact(free, time, found)
+        free, time = bisect(lambda middle: not self._penetration(middle), free, time, precision)
+        return Contact(free, time, self._penetration(time) or found)
 
     def _slip(self, window: _Window, unit: float) -> Contact | None:
         span = min(TRACE * unit, 0.15) if self.motion.period else TRACE * unit
         start, end = max(window.start - span, 0.0), min(window.end + span, self.end)
         before, now, after = (self.motion.at(time) for time in (start, window.start, end))
-        soups = window.movers, transformed_triangles(window.obstacles, np.linalg.inv(self.motion.frame @ now))
-        if slipped := first_slip(self.movers, self.obstacles, soups, (before, now, after), self.tolerance):
+        sides = window.movers, transformed_triangles(window.obstacles, np.linalg.inv(self.motion.frame @ now))
+        if slipped := first_slip(self.movers, self.obstacles, sides, (before, now, after), self.tolerance):
             time = start + slipped[0] * (end - start)
             return Contact(time, time, slipped[1])
         return None

@@ -89,7 +89,7 @@ def slip(
     steps = round(1 / RAY_SPACING)
     moving = np.pad(_shadow(mover.manifold, point, own_axes, tolerance), steps)
     standing = np.pad(_shadow(obstacle.manifold, met, axes, tolerance), steps)
-    # Rims that only brush past each other come free with a sideways shift of one tolerance.
+    # Rims that only graze past each other come free with a sideways shift of one tolerance.
     shifts = product((-steps, 0, steps), repeat=2)
     return (share, met) if all((np.roll(moving, shift, (0, 1)) & standing).any() for shift in shifts) else None
 

@@ -38,6 +38,7 @@ def meeting_pairs(bounds: Array, margin: float = 0.0) -> Array:
     lows, highs = bounds[:, :, np.ptp(bounds[:, 0], axis=0).argmax()].T
     order = np.argsort(lows, kind="stable")
     counts = np.searchsorted(lows[order], highs[order] + margin, "right") - np.arange(1, len(order) + 1)
+    counts = counts.clip(0)  # a negative margin can turn a thin box inside out
     first = np.repeat(np.arange(len(order)), counts)
     second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
     pairs = np.sort(order[np.stack([first, second], axis=1)], axis=1)

@@ -9,9 +9,9 @@ BRANCHES = 6
 POINTS_AT_ONCE = 256
 
 
-def triangle_distances(points: Array, soup: Array) -> Array:
+def triangle_distances(points: Array, triangles: Array) -> Array:
     """From each of (3, N) points to its own triangle."""
-    edges, offsets = edges_of(soup), points - soup
+    edges, offsets = edges_of(triangles), points - triangles
     along = np.clip((offsets * edges).sum(axis=1) / np.maximum((edges * edges).sum(axis=1), 1e-30), 0, 1)
     to_edges = ((offsets - along[:, None] * edges) ** 2).sum(axis=1).min(axis=0)
     normals = _cross(edges[0], edges[1])
@@ -30,15 +30,15 @@ def _cross(a: Array, b: Array) -> Array:
 class TriangleTree:
     """Nested boxes over triangles in Morton order, searched a level at a time for all points together."""
 
-    def __init__(self, soup: Array) -> None:
-        centres = soup.mean(axis=0)
+    def __init__(self, triangles: Array) -> None:
+        centres = triangles.mean(axis=0)
         cells = centres - centres.min(axis=1, keepdims=True)
         cells = (cells * (1023 / max(cells.max(), 1e-30))).astype(np.int64)
         for shift, mask in ((16, 0x30000FF), (8, 0x300F00F), (4, 0x30C30C3), (2, 0x9249249)):
             cells = (cells | cells << shift) & mask
-        self.soup = soup.take(np.argsort(cells[0] | cells[1] << 1 | cells[2] << 2, kind="stable"), 2)
+        self.triangles = triangles.take(np.argsort(cells[0] | cells[1] << 1 | cells[2] << 2, kind="stable"), 2)
         # Each node has its box and one point of the surface in it, which bounds the distance from above.
-        self._levels = [(self.soup.min(axis=0), self.soup.max(axis=0), self.soup.mean(axis=0))]
+        self._levels = [(self.triangles.min(axis=0), self.triangles.max(axis=0), self.triangles.mean(axis=0))]
         while (count := self._levels[0][0].shape[1]) > BRANCHES:
             (low, high, sample), starts = self._levels[0], np.arange(0, count, BRANCHES)
             middles = np.minimum(starts + BRANCHES // 2, count - 1)
@@ -47,16 +47,16 @@ class TriangleTree:
             )
 
     def nearest(self, points: Array, limit: float = np.inf) -> tuple[Array, Array]:
-        """For (3, N) points, distances and indices into `soup`. Beyond `limit`, a distance may be infinite."""
-        distances, triangles = np.full(points.shape[1], np.inf), np.zeros(points.shape[1], np.int64)
+        """For (3, N) points, distances and indices into `triangles`. Beyond `limit`, a distance may be infinite."""
+        distances, nearest = np.full(points.shape[1], np.inf), np.zeros(points.shape[1], np.int64)
         for start in range(0, points.shape[1], POINTS_AT_ONCE):
             batch = points[:, start : start + POINTS_AT_ONCE]
             owners, candidates = self._candidates(batch, limit)
-            found = triangle_distances(batch.take(owners, 1), self.soup.take(candidates, 2))
+            found = triangle_distances(batch.take(owners, 1), self.triangles.take(candidates, 2))
             np.minimum.at(distances, owners + start, found)
             best = found == distances[owners + start]
-            triangles[owners[best] + start] = candidates[best]
-        return distances, triangles
+            nearest[owners[best] + start] = candidates[best]
+        return distances, nearest
 
     def _candidates(self, points: Array, limit: float) -> tuple[Array, Array]:
         owners, nodes = np.arange(points.shape[1]), np.zeros(points.shape[1], np.int64)

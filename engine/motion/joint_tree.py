@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,7 @@ from ..asset.design import Joint
 from ..geometry.arrays import Array
 from ..geometry.transforms import IDENTITY
 
-MAX_GEAR_TURNS = 12
-MAX_SCREW_TURNS = 100
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,12 @@ class Motion:
             twist[:3, 3] = -twist[:3, :3] @ origin
         return cls(joint, slides, axis, origin, twist, twist @ twist, source, multiplier)
 
-    def at(self, value: float) -> Array:
-        if value == 0:
-            return IDENTITY
+    def at(self, values: float | Array) -> Array:
+        """Its 4x4 motion from rest: one for a value, or a stack for an array of them."""
+        values = np.asarray(values)[..., None, None]
         if self.slides:
-            return IDENTITY + value * self.twist
-        return IDENTITY + math.sin(value) * self.twist + (1 - math.cos(value)) * self.twist_squared
+            return np.asarray(IDENTITY + values * self.twist)
+        return np.asarray(IDENTITY + np.sin(values) * self.twist + (1 - np.cos(values)) * self.twist_squared)
 
 
 class JointTree:
@@ -57,6 +57,7 @@ class JointTree:
         self.bodies = {assembly.root: [assembly.root]}  # by root instance, parents first
         self.motions: dict[str, Motion] = {}  # by joint name, parents first
         self._carrier: dict[str, Motion] = {}
+        self._geared: dict[str, list[Motion]] = defaultdict(list)  # by source: itself, and the mimics that it moves
         hanging = defaultdict(list)
         for joint in assembly.joints:
             hanging[joint.parent].append(joint)
@@ -68,7 +69,9 @@ class JointTree:
                 self.bodies.setdefault(body, []).append(joint.child)
                 reached.append(joint.child)
                 if joint.moves:
-                    self.motions[joint.name] = self._carrier[body] = Motion.of(joint, *self._mimic_source(joint))
+                    motion = Motion.of(joint, *self._mimic_source(joint))
+                    self.motions[joint.name] = self._carrier[body] = motion
+                    self._geared[motion.source] += [motion] if motion.multiplier else []
 
     def _mimic_source(self, joint: Joint) -> tuple[str, float]:
         multiplier = 1.0
@@ -91,23 +94,32 @@ class JointTree:
         shared = sum(first is second for first, second in zip(to_a, to_b, strict=False))
         return to_a[shared:], to_b[shared:]
 
-    def limit_of(self, joint: Joint) -> tuple[float, float] | None:
+    def limit_of(self, joint: Joint) -> Range | None:
         """Its own; or, for a continuous joint such as a vice's screw, what the limits of its mimics leave it."""
-        if joint.limit:
+        limited = [(motion.joint.limit, motion.multiplier) for motion in self._geared.get(joint.name, ())]
+        stops = [_scaled(limit, 1 / multiplier) for limit, multiplier in limited if limit]
+        if joint.limit or not stops:
             return joint.limit
-        followers = [motion for motion in self.motions.values() if motion.source == joint.name and motion.multiplier]
-        stops = [sorted(end / m.multiplier + 0.0 for end in m.joint.limit) for m in followers if m.joint.limit]
-        if not stops:
-            return None
-        lowers, uppers = zip(*stops, (-MAX_SCREW_TURNS * math.tau, MAX_SCREW_TURNS * math.tau), strict=True)
-        return max(lowers), min(uppers)
+        return max(lower for lower, _ in stops), min(upper for _, upper in stops)
 
-    def travel(self, joint: Joint | str) -> tuple[float, float]:
-        """The joint's limits; one full turn if it has none."""
-        return self.limit_of(self.joints[joint] if isinstance(joint, str) else joint) or (-math.pi, math.pi)
+    def travel(self, joint: Joint | str) -> Range:
+        """The values that a joint takes.
 
-    def swept_travel(self, driver: Joint) -> tuple[float, float]:
-        """A driver's limits. Without any, enough turns each way for it and each wheel that it drives to turn once."""
-        rates = [abs(motion.multiplier) or 1 for motion in self.motions.values() if motion.source == driver.name]
-        turn = math.tau * min(1 / min(rates, default=1), MAX_GEAR_TURNS)
-        return self.limit_of(driver) or (-turn, turn)
+        A driver goes through its limits. Without any, it turns until each wheel that it drives has been round once.
+        """
+        motion = self.motions[name_of(joint)]
+        half = math.pi / min(rates_of(self._geared[motion.source]))
+        return _scaled(self.limit_of(self.joints[motion.source]) or (-half, half), motion.multiplier)
+
+
+def name_of(joint: Joint | str) -> str:
+    return joint if isinstance(joint, str) else joint.name
+
+
+def rates_of(motions: Iterable[Motion]) -> list[float]:
+    return [abs(motion.multiplier) for motion in motions]
+
+
+def _scaled(ends: Range, factor: float) -> Range:
+    one, other = ends[0] * factor + 0.0, ends[1] * factor + 0.0
+    return min(one, other), max(one, other)

@@ -1,20 +1,16 @@
 """Narrowing joints' limits to the ranges that the checks found free."""
 
-import math
 from collections.abc import Iterable
 
 from ..asset.assembly import Assembly
-from ..asset.design import Joint
+from ..asset.design import MAX_TRAVEL, Joint
 from ..asset.finding import Finding, narrowest
-from .joint_tree import JointTree
-
-Range = tuple[float, float]
+from .joint_tree import JointTree, Range
 
 
 def share_kept(tree: JointTree, joint: Joint, free: Range) -> float:
-    lower, upper = tree.swept_travel(joint)
-    designed = upper - lower if tree.limit_of(joint) else upper
-    return min((free[1] - free[0]) / designed, 1.0) if designed else 1.0
+    lower, upper = tree.travel(joint)
+    return min((free[1] - free[0]) / (upper - lower), 1.0) if upper > lower else 1.0
 
 
 def fit_limits(assembly: Assembly, findings: Iterable[Finding]) -> tuple[tuple[Joint, ...], dict[str, float]]:
@@ -42,7 +38,7 @@ def fit_limits(assembly: Assembly, findings: Iterable[Finding]) -> tuple[tuple[J
 
 
 def _within(joint: Joint, free: Range) -> Range:
-    lower, upper = joint.limit or (-math.inf, math.inf)
+    lower, upper = joint.limit or (-MAX_TRAVEL, MAX_TRAVEL)
     return max(lower, free[0]), min(upper, free[1])
 
 
@@ -51,7 +47,7 @@ def _fitted(tree: JointTree, name: str, limits: dict[str, Range]) -> Range | Non
     if motion.source not in limits:
         return None
     lower, upper = sorted(end * motion.multiplier + 0.0 for end in limits[motion.source])
-    return _within(motion.joint, (lower, upper)) if motion.joint.limit else (lower, upper)
+    return _within(motion.joint, (lower, upper))
 
 
 def _is_newly_stuck(tree: JointTree, joint: Joint, limits: dict[str, Range]) -> bool:

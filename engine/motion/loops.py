@@ -4,21 +4,21 @@ Solutions are found on a fixed lattice of driver values, each from its neighbour
 solved from the lattice. So a linkage stays on its branch, and no answer depends on what was asked before.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from ..asset.design import Loop
 from ..geometry.arrays import Array
 from ..geometry.transforms import IDENTITY
+from ..substrate.progress import checkpoint
 from .joint_tree import JointTree, Motion
 
 STEPS_PER_TRAVEL = 48
 MAX_STEP_RADIANS = 0.05
-MIN_STEP = 1e-3  # in radians, or as a share of the asset's size
+MIN_STEP_RADIANS = 1e-3
+REMEMBERED_POSES = 50_000
 MAX_ITERATIONS = 40
 MAX_CORRECTION = 0.2  # per iteration, so that a nearly singular pose can't throw the linkage onto another branch
 CLOSED = 1e-8  # as a share of the asset's size
@@ -48,26 +48,54 @@ class Linkage:
     def __init__(self, tree: JointTree, pins: Sequence[Pin], size: float) -> None:
         self.pins = sorted(pins, key=lambda pin: pin.index)
         self._size = size
-        motions = [motion for pin in self.pins for motion in pin.motions]
-        sources = dict.fromkeys(motion.source for motion in motions)
+        sources = dict.fromkeys(motion.source for pin in self.pins for motion in pin.motions)
         self.drivers = [name for name in sources if not tree.joints[name].passive]
         self.passives = [name for name in sources if tree.joints[name].passive]
-        self._column = {name: column for column, name in enumerate(self.passives + self.drivers)}
-        self._units = np.array([size if tree.motions[name].slides else 1.0 for name in self._column])
-        self._steps = np.array([_lattice_step(tree, name, motions, size) for name in self.drivers])
+        self.motions = sorted(
+            dict.fromkeys(motion for pin in self.pins for motion in pin.motions),
+            key=lambda motion: len(tree.chain(motion.joint.child)),
+        )
+        self._units = np.array([size if tree.motions[name].slides else 1.0 for name in self.passives])
+        self._steps = np.array([_lattice_step(tree, name, self.motions, size) for name in self.drivers])
+        self._set_up_kinematics(tree)
         at_rest = _Knot(np.zeros(len(self.passives)), np.zeros((len(self.passives), len(self.drivers))))
         # Threads may race to fill these two caches: they would store the same values.
         self._knots = {(0,) * len(self.drivers): at_rest}
-        self.solve = lru_cache(maxsize=8192)(self._solve)
+        self._solved: dict[bytes, Array] = {}
 
-    def _solve(self, inputs: tuple[float, ...]) -> tuple[list[float], list[float]]:
-        """The values of `passives` and the gaps at `pins`, for the values of `drivers`."""
-        position = np.array(inputs) / self._steps
-        index = np.trunc(position)
-        knot = self._knot(tuple(int(count) for count in index))
-        solution, error = self._close(knot.solution + knot.slope @ (position - index), inputs)
-        gaps = np.linalg.norm(error.reshape(-1, 3, 2), axis=1).max(axis=1) * self._size
-        return (solution * self._units[: len(solution)]).tolist(), gaps.tolist()
+    def _set_up_kinematics(self, tree: JointTree) -> None:
+        """Arrays by motion and by side of a pin. Frame 0 is at rest, and frame n + 1 is carried by motion n."""
+        motions, loops = self.motions, [tree.assembly.loops[pin.index] for pin in self.pins]
+        rows = {motion: row for row, motion in enumerate(motions)}
+
+        def carriers(instance: str) -> list[int]:
+            return [rows[motion] for motion in tree.chain(instance) if motion in rows]
+
+        sides = [carriers(instance) for loop in loops for instance in (loop.a, loop.b)]
+        self._above = [max(carriers(motion.joint.parent), default=-1) + 1 for motion in motions]
+        self._side_frames = [max(side, default=-1) + 1 for side in sides]
+        self._carries = np.array([[row in side for row in rows.values()] for side in sides], float)
+        self._ends = np.repeat([pin.ends for pin in self.pins], 2, axis=0)
+        self._slides = np.array([motion.slides for motion in motions], bool)
+        self._twists = np.reshape([motion.twist for motion in motions], (-1, 4, 4))
+        columns = self.passives + self.drivers
+        gearing = [[motion.multiplier * (motion.source == name) for motion in motions] for name in columns]
+        self._gearing = np.reshape(gearing, (len(columns), len(motions)))
+
+    def solve(self, inputs: Array) -> tuple[Array, Array]:
+        """The values of `passives` and the gaps at `pins`, for each row of the values of `drivers`."""
+        solved = self._solved = self._solved if len(self._solved) < REMEMBERED_POSES else {}
+        keys = [row.tobytes() for row in inputs]
+        if missing := [row for row, key in enumerate(keys) if key not in solved]:
+            positions = inputs[missing] / self._steps
+            indices = np.trunc(positions)
+            knots = (self._knot(tuple(index)) for index in indices.astype(int).tolist())
+            guesses = [knot.solution + knot.slope @ rest for knot, rest in zip(knots, positions - indices, strict=True)]
+            solutions, errors = self._close(np.array(guesses), inputs[missing])
+            gaps = np.linalg.norm(errors.reshape(len(missing), -1, 3, 2), axis=2).max(axis=2) * self._size
+            solved.update(zip((keys[row] for row in missing), np.hstack([solutions * self._units, gaps]), strict=True))
+        rows = np.array([solved[key] for key in keys])
+        return rows[:, : len(self.passives)], rows[:, len(self.passives) :]
 
     def _knot(self, index: tuple[int, ...]) -> _Knot:
         missing = []
@@ -76,82 +104,76 @@ class Linkage:
             longest = max(map(abs, index))
             index = tuple(round(count * (longest - 1) / longest) for count in index)
         for following in reversed(missing):
+            checkpoint()
             knot, stride = self._knots[index], np.subtract(following, index)
-            guess = knot.solution + knot.slope @ stride
-            inputs = (self._steps * following).tolist()
-            solution, error = self._close(guess, inputs)
+            guess, inputs = knot.solution + knot.slope @ stride, (self._steps * following)[None]
+            (solution,), error = self._close(guess[None], inputs)
             if np.abs(error).max() > CLOSED and not any(index):
-                solution, error = self._leave_dead_centre(inputs, solution, error)
+                # A rest pose at dead centre gives the solver no side to fall to, so pick one.
+                (nudged,), left = self._close(solution[None] + 0.05 / np.arange(1, len(solution) + 1), inputs)
+                solution, error = (nudged, left) if np.abs(left).max() <= CLOSED else (solution, error)
             slope = knot.slope + np.outer(solution - guess, stride) / (stride @ stride)
             self._knots[following] = _Knot(solution, slope * (np.abs(error).max() < 1e4 * CLOSED))
             index = following
         return self._knots[index]
 
-    def _leave_dead_centre(self, inputs: Sequence[float], solution: Array, error: Array) -> tuple[Array, Array]:
-        """A rest pose at dead centre gives the solver no side to fall to, so pick one."""
-        nudged, nudged_error = self._close(solution + 0.05 / np.arange(1, len(solution) + 1), inputs)
-        return (nudged, nudged_error) if np.abs(nudged_error).max() <= CLOSED else (solution, error)
-
-    def _close(self, solution: Array, inputs: Sequence[float]) -> tuple[Array, Array]:
-        """Levenberg-Marquardt. A loop that can't close ends as nearly closed as it can be."""
-        count, damping = len(solution), 1e-10
-        error, jacobian = self._error(solution, inputs)
-        for _ in range(MAX_ITERATIONS if count else 0):
-            cost = error @ error
-            if cost < CLOSED**2:
+    def _close(self, guesses: Array, inputs: Array) -> tuple[Array, Array]:
+        """Levenberg-Marquardt, on each row by itself. A loop that can't close ends as nearly closed as it can be."""
+        solutions, damping = guesses.copy(), np.full(len(guesses), 1e-10)
+        errors, jacobians = self._errors(solutions, inputs)
+        costs = (errors**2).sum(axis=1)
+        rows = np.flatnonzero(costs >= CLOSED**2)
+        for _ in range(MAX_ITERATIONS if self.passives else 0):
+            if not len(rows):
                 break
-            free = jacobian[:, :count]
-            step = np.linalg.solve(free.T @ free + damping * np.eye(count), -error @ free)
-            longest = np.abs(step).max()
-            if longest < CLOSED:
-                break
-            trial = solution + step * min(1.0, MAX_CORRECTION / longest)
-            trial_error, trial_jacobian = self._error(trial, inputs)
-            gain = 1 - trial_error @ trial_error / cost
-            if gain <= 0:
-                damping = max(damping * 10, 1e-5)
-                continue
-            solution, error, jacobian, damping = trial, trial_error, trial_jacobian, max(damping / 5, 1e-10)
-            if gain < 1e-5:
-                break
-        return solution, error
+            slopes = jacobians[rows]
+            normal = slopes @ slopes.swapaxes(1, 2) + damping[rows, None, None] * np.eye(len(self.passives))
+            steps = -np.linalg.solve(normal, slopes @ errors[rows, :, None])[..., 0]
+            longest = np.abs(steps).max(axis=1)
+            trials = solutions[rows] + steps * (MAX_CORRECTION / np.maximum(longest, MAX_CORRECTION))[:, None]
+            trial_errors, trial_jacobians = self._errors(trials, inputs[rows])
+            trial_costs = (trial_errors**2).sum(axis=1)
+            gains = 1 - trial_costs / costs[rows]
+            better = gains > 0
+            for old, new in ((solutions, trials), (errors, trial_errors), (jacobians, trial_jacobians)):
+                old[rows[better]] = new[better]
+            costs[rows[better]] = trial_costs[better]
+            eased, stiffened = np.maximum(damping[rows] / 5, 1e-10), np.maximum(damping[rows] * 10, 1e-5)
+            damping[rows] = np.where(better, eased, stiffened)
+            rows = rows[(costs[rows] >= CLOSED**2) & (longest >= CLOSED) & ~(better & (gains < 1e-5))]
+        return solutions, errors
 
-    def _error(self, solution: Array, inputs: Sequence[float]) -> tuple[Array, Array]:
-        """How far each pin's ends are apart, and its derivative by passives, then drivers; all free of units."""
-        values = [*(solution * self._units[: len(solution)]).tolist(), *inputs]
-        error = np.zeros((len(self.pins), 4, 2))
-        jacobian = np.zeros((len(values), len(self.pins), 4, 2))
-        for row, pin in enumerate(self.pins):
-            for sign, branch in zip((1, -1), pin.branches, strict=True):
-                matrices = [motion.at(motion.multiplier * values[self._column[motion.source]]) for motion in branch]
-                carried = [sign * pin.ends]
-                for matrix in reversed(matrices):
-                    carried.append(matrix @ carried[-1])
-                error[row] += carried[-1]
-                above = IDENTITY
-                for motion, matrix, ends in zip(branch, matrices, reversed(carried), strict=False):
-                    jacobian[self._column[motion.source], row] += motion.multiplier * (above @ (motion.twist @ ends))
-                    above = above @ matrix
-        flat = jacobian[:, :, :3].reshape(len(values), 6 * len(self.pins)).T
-        return error[:, :3].ravel() / self._size, flat * (self._units / self._size)
+    def _errors(self, solutions: Array, inputs: Array) -> tuple[Array, Array]:
+        """How far each pin's ends are apart, (N, E), and its derivative by each passive, (N, P, E); free of units."""
+        count, twists = len(inputs), self._twists
+        values = (np.hstack([solutions * self._units, inputs])[:, None] @ self._gearing)[:, 0, :, None, None]
+        along = np.where(self._slides[:, None, None], values, np.sin(values))
+        own = IDENTITY + along * twists + (1 - np.cos(values)) * (twists @ twists)
+        frames = np.tile(IDENTITY, (count, len(twists) + 1, 1, 1))
+        for row, above in enumerate(self._above):
+            frames[:, row + 1] = frames[:, above] @ own[:, row]
+        ends = frames[:, self._side_frames] @ self._ends
+        in_world = frames[:, 1:] @ twists @ np.linalg.inv(frames[:, 1:])
+        speeds = in_world[:, :, None, :3] @ ends[:, None] * self._carries.T[..., None, None]
+        by_motion = (speeds[:, :, ::2] - speeds[:, :, 1::2]).reshape(count, len(twists), 6 * len(self.pins))
+        jacobians = (self._gearing[: len(self.passives)] * self._units[:, None]) @ by_motion
+        return (ends[:, ::2, :3] - ends[:, 1::2, :3]).reshape(count, -1) / self._size, jacobians / self._size
 
-    def undetermined(self, inputs: tuple[float, ...]) -> list[str]:
+    def undetermined(self, inputs: Sequence[float]) -> list[str]:
         """The passive joints that can still move, to first order, with the drivers held at these values."""
-        count = len(self.passives)
-        if not count:
+        if not self.passives:
             return []
-        _, jacobian = self._error(np.array(self.solve(inputs)[0]) / self._units[:count], inputs)
-        _, strengths, directions = np.linalg.svd(jacobian[:, :count])
+        row = np.array([inputs], float)
+        _, strengths, directions = np.linalg.svd(self._errors(self.solve(row)[0] / self._units, row)[1][0].T)
         slack = np.linalg.norm(directions[int((strengths > 1e-6).sum()) :], axis=0)
         return [name for name, amount in zip(self.passives, slack, strict=True) if amount > 1e-3]
 
 
 def _lattice_step(tree: JointTree, driver: str, motions: Sequence[Motion], size: float) -> float:
     lower, upper = tree.travel(driver)
-    turns = [abs(motion.multiplier) for motion in motions if motion.source == driver and not motion.slides]
-    step = min((upper - lower) / STEPS_PER_TRAVEL, MAX_STEP_RADIANS / max(turns) if any(turns) else math.inf)
-    slides = tree.motions[driver].slides
-    return max(min(step, size * MAX_STEP_RADIANS / 2), size * MIN_STEP) if slides else max(step, MIN_STEP)
+    # How fast the driver moves the linkage, in radians: a slide by half of the asset's size counts as one.
+    rate = max(abs(m.multiplier) * (2 / size if m.slides else 1) for m in motions if m.source == driver) or 1
+    return min(max((upper - lower) / STEPS_PER_TRAVEL, MIN_STEP_RADIANS / rate), MAX_STEP_RADIANS / rate)
 
 
 def _pin(tree: JointTree, index: int, loop: Loop, size: float) -> Pin:

@@ -1,18 +1,25 @@
 """Where every instance is for given joint values, with mimics, requirements and closed loops."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..asset.assembly import Assembly
-from ..asset.design import Joint, Requirement
+from ..asset.design import Joint, Mimic, Requirement
 from ..geometry.arrays import Array
 from ..geometry.transforms import IDENTITY, transformed
 from ..substrate.errors import InputError
-from .joint_tree import JointTree
-from .loops import linkages_of
+from .joint_tree import JointTree, Motion, Range, name_of, rates_of
+from .loops import Linkage, linkages_of
 
 FIT_SAMPLES = 65
+LINKAGE_SAMPLES = 181  # over a linkage's drivers, to find how far its passive joints go
+MAX_REPEAT = 100  # turns of the slowest wheel within which a gear train's motion is looked at for a repeat
+PHASE_SLIP = 0.002  # in turns: wheels that come back this nearly to where they were have repeated
+
+Pose = Mapping[str, float | Array]  # by driver: a value, or arrays of them that broadcast together
 
 
 class Mechanism(JointTree):
@@ -22,18 +29,46 @@ class Mechanism(JointTree):
         super().__init__(assembly)
         self.drivers = [joint for joint in assembly.joints if joint.moves and not joint.mimic and not joint.passive]
         self.linkages = linkages_of(self)
+        self._order = {driver.name: index for index, driver in enumerate(self.drivers)}
         self._linkage_of = {name: linkage for linkage in self.linkages for name in linkage.passives}
         self._conditional = [(joint.name, joint.requires) for joint in assembly.joints if joint.requires]
 
+    def values(self, motions: Sequence[Motion], pose: Pose) -> Array:
+        """(len(motions), ...): the values of these joints. A passive joint that is in no loop stays at 0."""
+        sources = {name: value for name, value in pose.items() if name in self._order}
+        values = np.zeros((len(motions), *_shape_of(pose)))
+        for linkage in self._linkages_behind(motions):
+            sources.update(zip(linkage.passives, self.solve(linkage, pose)[0], strict=True))
+        for row, motion in enumerate(motions):
+            values[row] = motion.multiplier * sources.get(motion.source, 0.0)
+        return values
+
+    def _linkages_behind(self, motions: Sequence[Motion]) -> list[Linkage]:
+        return list(dict.fromkeys(filter(None, (self._linkage_of.get(motion.source) for motion in motions))))
+
+    def solve(self, linkage: Linkage, pose: Pose) -> tuple[Array, Array]:
+        """Its passive joints' values and its pins' gaps, a row each."""
+        shape = _shape_of(pose)
+        inputs = np.zeros((*shape, len(linkage.drivers)))
+        for column, name in enumerate(linkage.drivers):
+            inputs[..., column] = pose.get(name, 0.0)
+        values, gaps = linkage.solve(inputs.reshape(math.prod(shape), len(linkage.drivers)))
+        return values.T.reshape(len(linkage.passives), *shape), gaps.T.reshape(len(linkage.pins), *shape)
+
     def resolve(self, values: Mapping[str, float]) -> dict[str, float]:
-        """The value of every moving joint. A passive joint that is in no loop stays at 0."""
+        """The value of every moving joint."""
         if unknown := values.keys() - self.joints.keys():
             raise InputError(f"no joint is named {', '.join(sorted(unknown))}")
-        sources = {joint.name: float(values.get(joint.name, 0.0)) for joint in self.drivers}
-        for linkage in self.linkages:
-            solution, _ = linkage.solve(tuple(sources[name] for name in linkage.drivers))
-            sources.update(zip(linkage.passives, solution, strict=True))
-        return {name: motion.multiplier * sources.get(motion.source, 0.0) for name, motion in self.motions.items()}
+        return dict(zip(self.motions, self.values(list(self.motions.values()), values).tolist(), strict=True))
+
+    def relative(self, mover: str, observer: str, pose: Pose) -> Array:
+        """(..., 4, 4): from one instance's place at rest to where the other, seen at rest, finds it."""
+        down, up = self.branches(mover, observer)
+        motions, signs = up[::-1] + down, [-1] * len(up) + [1] * len(down)
+        result = np.tile(IDENTITY, (*_shape_of(pose), 1, 1))
+        for motion, sign, values in zip(motions, signs, self.values(motions, pose), strict=True):
+            result = result @ motion.at(sign * values)
+        return result
 
     def poses(self, values: Mapping[str, float]) -> dict[str, Array]:
         """Each instance's 4x4 motion in the world, from rest. The matrices are shared: don't write to them."""
@@ -43,31 +78,74 @@ class Mechanism(JointTree):
         """Like `poses`, but every joint takes the value given, whether or not the loops close."""
         bodies = {self.assembly.root: IDENTITY}
         for name, motion in self.motions.items():
-            above, own = bodies[self.body_of[motion.joint.parent]], motion.at(resolved.get(name, 0.0))
-            bodies[motion.joint.child] = own if above is IDENTITY else above if own is IDENTITY else above @ own
+            above, value = bodies[self.body_of[motion.joint.parent]], resolved.get(name)
+            bodies[motion.joint.child] = above @ motion.at(value) if value else above
         return {instance: bodies[body] for instance, body in self.body_of.items()}
 
     def loop_gaps(self, values: Mapping[str, float]) -> list[float]:
         """In metres, for each of the assembly's loops. The passive joints' limits are not considered."""
         gaps = [0.0] * len(self.assembly.loops)
         for linkage in self.linkages:
-            _, found = linkage.solve(tuple(float(values.get(name, 0.0)) for name in linkage.drivers))
-            for pin, gap in zip(linkage.pins, found, strict=True):
+            for pin, gap in zip(linkage.pins, self.solve(linkage, values)[1].tolist(), strict=True):
                 gaps[pin.index] = gap
         return gaps
+
+    def travel(self, joint: Joint | str) -> Range:
+        """As a tree's. A passive joint takes the values at which its linkage closes."""
+        motion = self.motions[name_of(joint)]
+        if not self.joints[motion.source].passive:
+            return super().travel(joint)
+        if not (drivers := self.drivers_of(motion.joint)):
+            return 0.0, 0.0
+        count = max(int(LINKAGE_SAMPLES ** (1 / len(drivers))), 2)
+        spans = [np.linspace(*self.within_period(d.name, self.travel(d), [motion]), count) for d in drivers]
+        grid = {driver.name: values for driver, values in zip(drivers, np.meshgrid(*spans), strict=True)}
+        closed = self.solve(self._linkage_of[motion.source], grid)[1].max(axis=0) <= self.assembly.tolerance
+        values = self.values([motion], grid)[0][closed]
+        return float(values.min(initial=0)), float(values.max(initial=0))
+
+    def geared_to(self, driver: str, motions: Sequence[Motion]) -> list[Motion]:
+        """The driver and its mimics, as far as they are among these joints or drive their linkages."""
+        inputs = [motion for linkage in self._linkages_behind(motions) for motion in linkage.motions]
+        return [
+            motion for motion in dict.fromkeys([*motions, *inputs]) if motion.source == driver and motion.multiplier
+        ]
+
+    def period(self, driver: str, motions: Sequence[Motion]) -> float:
+        """How far a driver turns until these joints are all back where they were; infinite if they never are."""
+        geared = self.geared_to(driver, motions)
+        if not geared or any(motion.slides for motion in geared):
+            return math.inf if geared else 0.0
+        rates = np.array(rates_of(geared))
+        turns = np.arange(1, MAX_REPEAT + 1)[:, None] * rates / rates.min()
+        repeats = np.flatnonzero(np.abs(turns - turns.round()).max(axis=1) <= PHASE_SLIP)
+        return float((repeats[0] + 1) * math.tau / rates.min()) if len(repeats) else math.inf
+
+    def within_period(self, driver: str, ends: Range, motions: Sequence[Motion]) -> Range:
+        """The part of a driver's range, nearest to rest, that shows all that these joints do in it."""
+        period = self.period(driver, motions)
+        if ends[1] - ends[0] <= period:
+            return ends
+        lower = min(max(-period / 2, ends[0]), ends[1] - period)
+        return lower, lower + period
 
     def with_requirements(self, values: Mapping[str, float]) -> dict[str, float]:
         """The values, with each joint that a moved joint `requires` brought to the nearest value in its range."""
         met = dict(values)
         for _ in self._conditional:
-            before, resolved = dict(met), self.resolve(met)
+            before = dict(met)
             for name, requirement in self._conditional:
-                lower, upper = requirement.range
-                if abs(resolved[name]) > 1e-9 and not lower - 1e-9 <= resolved[requirement.joint] <= upper + 1e-9:
+                own, other = self.values([self.motions[name], self.motions[requirement.joint]], met)
+                if abs(own) > 1e-9 and not requirement.range[0] - 1e-9 <= other <= requirement.range[1] + 1e-9:
                     met.update(self._meeting(requirement, met))
             if met == before:
                 break
         return met
+
+    def prerequisites(self, driver: Joint, near: Mapping[str, float] | None = None) -> dict[str, float]:
+        """Where the other drivers must be for this one to move: as close as may be to `near`, or to rest."""
+        values = self.with_requirements({**(near or {}), driver.name: max(self.travel(driver), key=abs)})
+        return {name: value for name, value in values.items() if name != driver.name and value}
 
     def _meeting(self, requirement: Requirement, values: Mapping[str, float]) -> dict[str, float]:
         motion = self.motions[requirement.joint]
@@ -85,46 +163,59 @@ class Mechanism(JointTree):
 
     def drivers_of(self, joint: Joint | str) -> list[Joint]:
         """The drivers that a joint's value depends on: itself for a driver, none for a passive joint nothing moves."""
-        source = self.joints[self.motions[_name(joint)].source]
+        source = self.joints[self.motions[name_of(joint)].source]
         if not source.passive:
             return [source]
         linkage = self._linkage_of.get(source.name)
         return [self.joints[name] for name in linkage.drivers] if linkage else []
 
+    def moved_by(self, drivers: Iterable[str]) -> list[Motion]:
+        """These drivers, and every joint that follows one of them."""
+        sources = list(drivers)
+        sources += [
+            name for linkage in self.linkages if set(sources) & set(linkage.drivers) for name in linkage.passives
+        ]
+        return [motion for source in sources for motion in self._geared[source]]
+
     def drivers_between(self, a: str, b: str) -> list[Joint]:
         """The drivers that can move two instances against each other."""
         to_a, to_b = self.branches(a, b)
         names = {driver.name for motion in to_a + to_b for driver in self.drivers_of(motion.joint)}
-        return [driver for driver in self.drivers if driver.name in names]
+        return [self.joints[name] for name in sorted(names, key=self._order.__getitem__)]
 
     def follow_curve(self, joint: Joint | str, samples: int = FIT_SAMPLES) -> tuple[str, list[float], list[float]]:
         """The driver that moves a joint most, its values over its travel, and the joint's. The name is "" if none."""
-        curves = []
+        curves, motions = [], [self.motions[name_of(joint)]]
         for driver in self.drivers_of(joint):
-            inputs = np.linspace(*self.travel(driver), samples).tolist()
-            curves.append((driver.name, inputs, [self.resolve({driver.name: x})[_name(joint)] for x in inputs]))
+            inputs = np.linspace(*self.within_period(driver.name, self.travel(driver), motions), samples)
+            curves.append((driver.name, inputs.tolist(), self.values(motions, {driver.name: inputs})[0].tolist()))
         return max(curves, key=lambda curve: float(np.ptp(curve[2])), default=("", [0.0], [0.0]))
 
-    def nearest_mimic(self, joint: Joint | str) -> tuple[str, float, float]:
-        """The driver and multiplier that best stand in for a follower, and the error in metres.
+    def without_loops(self) -> "Mechanism":
+        """For formats that can't close a loop: each passive joint mimics its driver, as nearly as a mimic can.
 
-        The error is the furthest that a corner of the child's box gets from its true place, once every joint that
-        carries the child has been replaced in this way.
+        Such a mimic never comes round again, so a crank that leads one is given a full turn either way.
         """
-        child = self.joints[_name(joint)].child
-        fits = {motion.joint.name: self._linear_fit(motion.joint) for motion in self.chain(child)}
-        driver, multiplier = fits[_name(joint)]
-        corners, error = self.assembly.box_corners(child), 0.0
-        for value in np.linspace(*self.travel(driver), FIT_SAMPLES).tolist() if driver else ():
-            linear = {name: slope * value for name, (leader, slope) in fits.items() if leader == driver}
-            difference = self.forward(linear)[child] - self.poses({driver: value})[child]
-            error = max(error, float(np.linalg.norm(transformed(corners, difference), axis=1).max()))
-        return driver, multiplier, error
+        joints, cranks = dict(self.joints), set()
+        for name in self._linkage_of:
+            driver, inputs, outputs = self.follow_curve(name)
+            if driver:
+                slope = float(np.dot(inputs, outputs) / max(np.dot(inputs, inputs), 1e-30))
+                mimic = Mimic.model_construct(joint=driver, multiplier=slope)
+                joints[name] = joints[name].model_copy(update={"passive": False, "mimic": mimic})
+                cranks.add(driver)
+        for name in cranks:
+            lower, upper = self.travel(name)
+            limit = self.limit_of(joints[name]) or (2 * lower, 2 * upper)
+            joints[name] = joints[name].model_copy(update={"limit": limit})
+        return Mechanism(replace(self.assembly, joints=tuple(joints.values()), loops=())) if cranks else self
 
-    def _linear_fit(self, joint: Joint) -> tuple[str, float]:
-        driver, inputs, outputs = self.follow_curve(joint)
-        return driver, float(np.dot(inputs, outputs) / max(np.dot(inputs, inputs), 1e-30))
+    def deviation(self, other: "Mechanism", driver: str, instance: str) -> float:
+        """How far a corner of the instance's box gets from where another mechanism has it, over a driver's travel."""
+        pose, root = {driver: np.linspace(*self.travel(driver), FIT_SAMPLES)}, self.assembly.root
+        difference = other.relative(instance, root, pose) - self.relative(instance, root, pose)
+        return float(np.linalg.norm(transformed(self.assembly.box_corners(instance), difference), axis=-1).max())
 
 
-def _name(joint: Joint | str) -> str:
-    return joint if isinstance(joint, str) else joint.name
+def _shape_of(pose: Pose) -> tuple[int, ...]:
+    return np.broadcast_shapes(*{np.shape(value) for value in pose.values()})

@@ -1,63 +1,109 @@
-"""The poses that a mechanism goes through while one driver moves and the others are held."""
+"""The poses that a mechanism goes through while one driver moves from rest and the others are held."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from ..geometry.arrays import Array
+from ..asset.design import Joint
+from ..geometry.arrays import Array, cross
+from ..geometry.transforms import IDENTITY, transformed
 from .joint_tree import Motion
 from .mechanism import Mechanism
 
-LINKAGE_STEP = math.radians(2)  # between solutions of a loop; joint values are interpolated in between
 SAMPLE_STEP = math.radians(6)
+LINKAGE_STEP = math.radians(2)  # of a linkage's crank, whose passive joints may go back and forth in between
 MIN_SAMPLES = 9
-MAX_SAMPLES = 2000
+MIN_LINKAGE_SAMPLES = 33
+MAX_TURNS = 64  # of two bodies' joints in all: `up_to_repeat` ends there, and the checks say so
+HALVINGS = 8  # of a step in which a linkage speeds up, as it does near a toggle
+MAX_HELD_AT_LIMITS = 2
 
 
-class Path:
-    """Time runs from 0, where the driver is at rest, to 1, where it is at `end`."""
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Time runs from 0, where the driver is at rest, to 1, where it is at `end`. Loops are solved at every time."""
 
-    def __init__(self, mechanism: Mechanism, driver: str, end: float, held: Mapping[str, float]) -> None:
-        self.mechanism, self.driver, self.end, self.held = mechanism, driver, end, dict(held)
-        count = 2
-        if any(driver in linkage.drivers for linkage in mechanism.linkages):
-            turns = mechanism.joints[driver].type != "prismatic"
-            count = min(max(33, math.ceil(abs(end) / LINKAGE_STEP) + 1 if turns else 65), MAX_SAMPLES)
-        self._knots = np.linspace(0, 1, count)
-        solved = [mechanism.resolve(self.pose(time)) for time in self._knots.tolist()]
-        self.values = {name: np.array([values[name] for values in solved]) for name in solved[0]}
-        self.moving = {name for name, values in self.values.items() if (values != values[0]).any()}
+    mechanism: Mechanism
+    driver: str
+    end: float
+    held: Mapping[str, float]
+
+    @classmethod
+    def of(cls, mechanism: Mechanism, driver: str, end: float, held: Mapping[str, float]) -> "Trajectory | None":
+        """With every `requires` met; None if they forbid the driver to go from 0 to `end` with the others held."""
+        met = mechanism.with_requirements({**held, driver: end})
+        if not end or met.pop(driver) != end or mechanism.with_requirements({**met, driver: 0.0})[driver]:
+            return None
+        return cls(mechanism, driver, end, {name: value for name, value in met.items() if value})
 
     def pose(self, time: float) -> dict[str, float]:
         return {**self.held, self.driver: time * self.end}
 
-    def times(self, motions: Sequence[Motion]) -> Array:
-        """Even samples, between which these joints together turn by little."""
-        rates = [np.abs(np.diff(self.values[motion.joint.name])).max() for motion in motions if not motion.slides]
-        count = math.ceil(sum(rates) * (len(self._knots) - 1) / SAMPLE_STEP) + 1
-        return np.linspace(0, 1, min(max(count, MIN_SAMPLES, len(self._knots)), MAX_SAMPLES))
+    def values(self, motions: Sequence[Motion], times: Array) -> Array:
+        return self.mechanism.values(motions, {**self.held, self.driver: times * self.end})
 
-    def matrices(self, down: Sequence[Motion], up: Sequence[Motion], times: Array) -> Array:
-        """(N, 4, 4): from the body at the end of the joints `down` to the one at the end of `up`."""
-        return relative_matrices(down, up, len(times), lambda name: np.interp(times, self._knots, self.values[name]))
+    def matrices(self, mover: str, observer: str, times: Array) -> Array:
+        return self.mechanism.relative(mover, observer, {**self.held, self.driver: times * self.end})
+
+    def up_to_repeat(self, motions: Sequence[Motion]) -> "Trajectory":
+        """Ended where these joints have done all that they do, or have turned as often as is followed."""
+        rate = self.turning_rate(motions)
+        longest = min(self.mechanism.period(self.driver, motions), MAX_TURNS * math.tau / rate if rate else math.inf)
+        return replace(self, end=math.copysign(min(abs(self.end), longest), self.end))
+
+    def turning_rate(self, motions: Sequence[Motion]) -> float:
+        """How many radians these joints, or their linkages' cranks, turn in all for a unit of the driver."""
+        return sum(abs(m.multiplier) for m in self.mechanism.geared_to(self.driver, motions) if not m.slides)
+
+    def times(self, motions: Sequence[Motion], step: float = SAMPLE_STEP) -> Array:
+        """From 0 to 1, so close that these joints together turn by no more than `step` between two."""
+        turn, turning = self.turning_rate(motions) * abs(self.end), [m for m in motions if not m.slides]
+        if not any(self.mechanism.joints[motion.source].passive for motion in motions):
+            return np.linspace(0, 1, max(math.ceil(turn / step) + 1, MIN_SAMPLES))
+        times = np.linspace(0, 1, max(math.ceil(turn / min(step, LINKAGE_STEP)) + 1, MIN_LINKAGE_SAMPLES))
+        for _ in range(HALVINGS):
+            wide = np.abs(np.diff(self.values(turning, times))).sum(axis=0) > 1.01 * step
+            if not wide.any():
+                break
+            times = np.union1d(times, ((times[:-1] + times[1:]) / 2)[wide])
+        return times
 
 
-def relative_matrices(
-    down: Sequence[Motion], up: Sequence[Motion], count: int, values_of: Callable[[str], Array]
-) -> Array:
-    """(count, 4, 4), given that many values for each joint's name."""
-    result = np.tile(np.eye(4), (count, 1, 1))
-    for motion, sign in [(motion, -1) for motion in reversed(up)] + [(motion, 1) for motion in down]:
-        result = result @ joint_matrices(motion, sign * values_of(motion.joint.name))
-    return result
+def trajectories_of(mechanism: Mechanism, driver: Joint, held: Mapping[str, float] | None = None) -> list[Trajectory]:
+    """From rest to each end of its travel."""
+    found = (Trajectory.of(mechanism, driver.name, end, held or {}) for end in mechanism.travel(driver))
+    return [trajectory for trajectory in found if trajectory]
 
 
-def joint_matrices(motion: Motion, values: Array) -> Array:
-    values = values[:, None, None]
-    if motion.slides:
-        return np.asarray(np.eye(4) + values * motion.twist)
-    return np.asarray(np.eye(4) + np.sin(values) * motion.twist + (1 - np.cos(values)) * motion.twist_squared)
+def paths_between(
+    mechanism: Mechanism, observer: str, mover: str, tolerance: float, combined: bool = True
+) -> list[Array]:
+    """Each is (K, 4, 4), from the mover's part frame to the observer's, along one trajectory.
+
+    Straight lines between poses stay within `tolerance` of the true path. Any other drivers between the two are held
+    at rest and, if `combined`, at their limits too. The first path is the rest pose alone.
+    """
+    instances, paths = mechanism.assembly.instances, [IDENTITY[None]]
+    down, up = mechanism.branches(mover, observer)
+    drivers, corners = mechanism.drivers_between(observer, mover), instances[mover].box.corners
+    for driver in drivers:
+        for held in _at_limits(mechanism, [other for other in drivers if combined and other is not driver]):
+            for whole in trajectories_of(mechanism, driver, held):
+                trajectory = whole.up_to_repeat(down + up)
+                points = transformed(corners, trajectory.matrices(mover, observer, np.linspace(0, 1, MIN_SAMPLES)))
+                arms = (np.linalg.norm(cross(points - m.origin, m.axis), axis=-1).max() for m in down + up)
+                step = min(math.sqrt(8 * tolerance / max(*arms, tolerance)), 1.0)  # a chord's error
+                paths.append(trajectory.matrices(mover, observer, trajectory.times(down + up, step)))
+    return [np.linalg.inv(instances[observer].matrix) @ path @ instances[mover].matrix for path in paths]
+
+
+def _at_limits(mechanism: Mechanism, drivers: Sequence[Joint]) -> Iterator[dict[str, float]]:
+    held = drivers if len(drivers) <= MAX_HELD_AT_LIMITS else ()
+    stops = {driver.name: sorted({0.0, *mechanism.travel(driver)}) for driver in held}
+    return (dict(zip(stops, values, strict=True)) for values in product(*stops.values()))
 
 
 def first_time(times: Array, progress: Array, value: float) -> float:

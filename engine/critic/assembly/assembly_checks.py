@@ -6,7 +6,7 @@ from itertools import chain
 from ...asset.assembly import Assembly
 from ...asset.finding import Caused, Finding, merged
 from ...collision.box_layout import BoxLayout
-from ...collision.free_travel import Travel
+from ...collision.free_travel import FreeTravel
 from ...collision.scene import Scene
 from ...substrate.workspace import Workspace
 from ..design.joint_settings import undriven
@@ -25,13 +25,13 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
     if not scene.bodies:
         return merged(_unusable(scene)) + open_loops
     overlaps = find_overlaps(scene)
-    travel = Travel(scene, list(overlaps), open_loops)
+    travel = FreeTravel(scene, overlaps, open_loops)
+    in_motion = [*find_collisions(scene, travel), *find_detached(scene, travel)]  # these narrow the free ranges
     caused = chain(
         _unusable(scene),
-        find_floating(scene),
+        find_floating(scene, travel),
         *overlaps.values(),
-        find_collisions(scene, travel),
-        find_detached(scene, travel),
+        in_motion,
         find_embedded(scene),
         find_tipping(scene),
         _odd_settings(scene),

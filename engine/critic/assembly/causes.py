@@ -10,7 +10,7 @@ import numpy as np
 
 from ...asset.design import Joint
 from ...asset.phrases import literal
-from ...collision.contacts import Clash, fault_at
+from ...collision.contacts import Collision, fault_at
 from ...collision.scene import Scene
 from ...geometry.arrays import Array, point_of
 from ...geometry.bounds import point_bounds
@@ -30,15 +30,14 @@ class Cause:
     advice: str
 
 
-def cause_of(scene: Scene, joint: Joint, clashes: Sequence[Clash], kept: float) -> Cause:
-    """`clashes` are all of the joint's, the earliest first, and `kept` is the share of its travel that is free."""
-    found = clashes[0].penetration
-    assert found
-    if kept < MOSTLY_FREE and (shut_in := _shut_in(scene, joint, clashes)):
+def cause_of(scene: Scene, joint: Joint, collisions: Sequence[Collision], kept: float) -> Cause:
+    """`collisions` are all of the joint's, the earliest first, and `kept` is the share of its travel that is free."""
+    found = collisions[0].penetration
+    if kept < MOSTLY_FREE and (shut_in := _shut_in(scene, joint, collisions)):
         return shut_in
     if kept < MOSTLY_FREE and not any(joint.name in linkage.drivers for linkage in scene.mechanism.linkages):
         for remedy, cause in _remedies(scene, joint, kept):
-            if _clears(scene, remedy, clashes):
+            if _clears(scene, remedy, collisions):
                 return cause
     if kept >= MOSTLY_FREE and joint.limit:
         advice = "The limit is probably too generous: narrow it to the free range, or else make room."
@@ -50,16 +49,16 @@ def cause_of(scene: Scene, joint: Joint, clashes: Sequence[Clash], kept: float) 
     return Cause("obstacle", "part", advice)
 
 
-def _shut_in(scene: Scene, joint: Joint, clashes: Sequence[Clash]) -> Cause | None:
+def _shut_in(scene: Scene, joint: Joint, collisions: Sequence[Collision]) -> Cause | None:
     """As a drawer is by its door: all is clear once another joint has moved."""
-    mechanism, pairs = scene.mechanism, dict.fromkeys(clash.pair for clash in clashes)
-    values = _probes(scene, joint, clashes)
+    mechanism, pairs = scene.mechanism, dict.fromkeys(collision.pair for collision in collisions)
+    values = _probes(scene, joint, collisions)
 
     def is_clear(other: Joint, opening: float) -> bool:
-        poses = (mechanism.poses({joint.name: value, other.name: opening}) for value in values)
-        return not any(fault_at(scene, (a, b), np.linalg.inv(pose[b]) @ pose[a]) for pose in poses for a, b in pairs)
+        poses = [{joint.name: value, other.name: opening} for value in values]
+        return not any(fault_at(scene, pair, mechanism.relative(*pair, pose)) for pose in poses for pair in pairs)
 
-    for other in mechanism.drivers_between(*clashes[0].pair):
+    for other in mechanism.drivers_between(*collisions[0].pair):
         for end in filter(None, other.limit or ()) if other.name != joint.name else ():
             if clear := list(takewhile(partial(is_clear, other), (share * end for share in OPENINGS))):
                 advice = (
@@ -91,19 +90,21 @@ def _remedies(scene: Scene, joint: Joint, kept: float) -> Iterator[tuple[Joint, 
             yield remedy, Cause("origin", "joints", advice)
 
 
-def _clears(scene: Scene, remedy: Joint, clashes: Sequence[Clash]) -> bool:
+def _clears(scene: Scene, remedy: Joint, collisions: Sequence[Collision]) -> bool:
     mechanism, motion = scene.mechanism, Motion.of(remedy, remedy.name, 1.0)
-    pairs = dict.fromkeys([*(clash.pair for clash in clashes), (remedy.child, mechanism.body_of[remedy.parent])])
+    pairs = dict.fromkeys(
+        [*(collision.pair for collision in collisions), (remedy.child, mechanism.body_of[remedy.parent])]
+    )
     for pair in pairs:
         down, up = mechanism.branches(*pair)
-        moving = [step.joint.name for step in down + up if step.joint.name in clashes[0].path.moving]
-        if moving != [remedy.name] or clashes[0].path.held or not set(pair) <= scene.bodies.keys():
+        moving = [step.joint.name for step in down + up if step.source == remedy.name]
+        if moving != [remedy.name] or collisions[0].trajectory.held or not set(pair) <= scene.bodies.keys():
             return False
-    values = _probes(scene, remedy, clashes)
+    values = _probes(scene, remedy, collisions)
     return not any(fault_at(scene, pair, motion.at(value)) for value in values for pair in pairs)
 
 
-def _probes(scene: Scene, joint: Joint, clashes: Sequence[Clash]) -> list[float]:
-    # Each clash is tried again where it began, lest the probes step over a small obstacle.
-    values = [share * end for share in PROBES for end in scene.mechanism.travel(joint) if end]
-    return values + [clash.path.end * min(clash.time + 0.02, 1) for clash in clashes]
+def _probes(scene: Scene, joint: Joint, collisions: Sequence[Collision]) -> list[float]:
+    # Each collision is tried again where it began, lest the probes step over a small obstacle.
+    values = [share * end for share in PROBES for end in scene.mechanism.travel(joint.name) if end]
+    return values + [collision.trajectory.end * min(collision.time + 0.02, 1) for collision in collisions]

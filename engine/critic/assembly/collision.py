@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from ...asset.finding import Caused, Finding
-from ...asset.phrases import joint_value, listing, literal, place, pose_text
-from ...collision.combinations import Combinations
-from ...collision.contacts import Clash, worst_of
-from ...collision.free_travel import Travel
+from ...asset.phrases import listing, literal, place, pose_text
+from ...collision.combinations import ChainCollision, Combinations
+from ...collision.contacts import Collision, worst_of
+from ...collision.free_travel import FreeTravel
 from ...collision.penetration import Penetration
 from ...collision.scene import Scene
 from ...geometry.arrays import Point, point_of
@@ -17,41 +17,44 @@ from ...geometry.transforms import transformed
 from ...motion.limits import share_kept
 from .causes import Cause, cause_of
 from .overlap import penetration_text
+from .unmeasured import unmeasured
+
+TOGETHER = Cause(
+    "together",
+    "joints",
+    "Each joint is free on its own. Narrow a limit, move a joint, or give one a `requires` that keeps the other out of "
+    "its way.",
+)
 
 
-def find_collisions(scene: Scene, travel: Travel) -> Iterator[Caused]:
-    alone: dict[str, list[Clash]] = defaultdict(list)
-    for clash in travel.clashes:
-        if clash.is_measured:
-            alone[clash.path.driver].append(clash)
-        else:
-            yield _unmeasured(scene, clash)
+def find_collisions(scene: Scene, travel: FreeTravel) -> Iterator[Caused]:
+    alone: dict[str, list[Collision]] = defaultdict(list)
+    for collision in sorted(travel.collisions, key=lambda collision: abs(collision.free)):
+        alone[collision.trajectory.driver].append(collision)
     causes = {}
-    for name, clashes in alone.items():
+    for name, collisions in alone.items():
         joint = scene.mechanism.joints[name]
-        clashes.sort(key=lambda clash: clash.free / clash.path.end)
-        causes[name] = cause_of(scene, joint, clashes, share_kept(scene.mechanism, joint, travel.ranges[name]))
-    combinations = Combinations(scene, travel)
-    together = list(combinations.side_by_side())
-    for name, clashes in alone.items():
-        yield _collision(scene, travel, clashes, causes[name])
-    for clash in together:
-        advice = (
-            "Each joint is free on its own. Narrow a limit, move a joint, or give one a `requires` that keeps the "
-            "other out of its way."
-        )
-        yield _collision(scene, travel, [clash], Cause("together", "joints", advice))
-    for _, pose, found in combinations.in_series():
-        yield _chain_warning(scene, pose, found)
+        causes[name] = cause_of(scene, joint, collisions, share_kept(scene.mechanism, joint, travel.ranges[name]))
+    combinations = Combinations(travel)
+    together = [*combinations.side_by_side(), *combinations.in_series()]
+    for name in (driver.name for driver in scene.mechanism.drivers if driver.name in alone):
+        yield _collision(scene, travel, alone[name], causes[name])
+    for found in (*together, *travel.unmeasured):
+        if isinstance(found, Collision):
+            yield _collision(scene, travel, [found], TOGETHER)
+        elif isinstance(found, ChainCollision):
+            yield _chain_warning(scene, found.pose, found.penetration)
+        else:
+            yield unmeasured(scene, found)
 
 
-def _collision(scene: Scene, travel: Travel, clashes: Sequence[Clash], cause: Cause) -> Caused:
-    first, joints = clashes[0], scene.mechanism.joints
-    joint, free = joints[first.path.driver], travel.ranges[first.path.driver]
+def _collision(scene: Scene, travel: FreeTravel, collisions: Sequence[Collision], cause: Cause) -> Caused:
+    first, joints = collisions[0], scene.mechanism.joints
+    joint, free = joints[first.trajectory.driver], travel.ranges[first.trajectory.driver]
     time, found = worst_of(scene, first)
-    pose = {name: round(value, 5) for name, value in first.path.pose(time).items()}
+    pose = {name: round(value, 5) for name, value in first.trajectory.pose(time).items()}
     location = _in_world(scene, pose, found)
-    hits = [found, *(clash.penetration for clash in clashes if clash.penetration)]
+    hits = [found, *(collision.penetration for collision in collisions)]
     parts = tuple(dict.fromkeys(name for hit in hits for name in (hit.mover, hit.obstacle)))
     others = [f"{hit.mover} hits {hit.obstacle}" for hit in hits if {hit.mover, hit.obstacle} - set(parts[:2])]
     message = (
@@ -102,20 +105,3 @@ def _chain_warning(scene: Scene, pose: dict[str, float], found: Penetration) -> 
         agent="joints",
     )
     return scene.part_of(scene.mechanism.body_of[found.mover]), finding
-
-
-def _unmeasured(scene: Scene, clash: Clash) -> Caused:
-    joint = scene.mechanism.joints[clash.path.driver]
-    finding = Finding(
-        code="unmeasured",
-        severity="warning",
-        parts=clash.pair,
-        joint=joint.name,
-        message=(
-            f"{listing(clash.pair)} rub so tightly that {joint.name} could only be sampled beyond "
-            f"{joint_value(joint, clash.free)}. Leave clearance between them."
-        ),
-        pose=clash.path.pose(clash.time),
-        mend=scene.parts_of(clash.pair),
-    )
-    return frozenset(scene.parts_of(clash.pair)), finding

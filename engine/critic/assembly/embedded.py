@@ -12,8 +12,9 @@ from ...asset.phrases import listing, place
 from ...collision.scene import Scene
 from ...collision.shapes import Shape, boxes_of, chosen
 from ...geometry.arrays import Point, point_of
-from ...geometry.bounds import grown, meet
+from ...geometry.bounds import meet, meeting_pairs
 from ...geometry.solids import bounds_of, union
+from ...substrate.progress import checkpoint
 
 MOSTLY = 0.6
 
@@ -29,17 +30,17 @@ class _Embedding:
 
 def find_embedded(scene: Scene) -> Iterator[Caused]:
     for shapes in scene.bodies.values():
-        boxes = grown(boxes_of(shapes), -scene.tolerance / 4)
         hosts: dict[Shape, list[tuple[Shape, float]]] = {shape: [] for shape in shapes}
         piercings = []
-        for index, shape in enumerate(shapes):
-            for other in chosen(shapes, meet(boxes[index], boxes[:index])):
-                inputs = ("embedding", scene.key_of((shape, other)))
-                for found in scene.remembered(_Embedding, inputs, partial(_measure, shape, other, scene.tolerance)):
-                    hosts[shape].append((other, found.share))
-                    hosts[other].append((shape, found.other_share))
-                    if found.pierces or found.is_pierced:
-                        piercings.append(((shape, other) if found.pierces else (other, shape), found.centre))
+        for two, one in meeting_pairs(boxes_of(shapes), -scene.tolerance / 2):
+            checkpoint()
+            shape, other = shapes[one], shapes[two]
+            inputs = ("embedding", scene.key_of((shape, other)))
+            for found in scene.remembered(_Embedding, inputs, partial(_measure, shape, other, scene.tolerance)):
+                hosts[shape].append((other, found.share))
+                hosts[other].append((shape, found.other_share))
+                if found.pierces or found.is_pierced:
+                    piercings.append(((shape, other) if found.pierces else (other, shape), found.centre))
         buried = {shape: caused for shape in shapes if (caused := _buried(scene, shape, hosts[shape]))}
         yield from buried.values()
         yield from (_passes_through(scene, *pair, centre) for pair, centre in piercings if pair[0] not in buried)

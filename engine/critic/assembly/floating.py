@@ -9,14 +9,15 @@ import numpy as np
 
 from ...asset.finding import Caused, Finding
 from ...asset.phrases import listing, millimetres, place
+from ...collision.free_travel import FreeTravel
 from ...collision.proximity import nearest_of, within
-from ...collision.scene import Scene
+from ...collision.scene import Scene, rounded
 from ...collision.shapes import Shape, boxes_of, chosen
-from ...geometry.arrays import Point, point_of
-from ...geometry.bounds import bounds_around, grown, meet
-from ...geometry.graph import groups
-
-AT_REST = np.eye(4)[None]
+from ...collision.support import steps_to, touching_groups
+from ...geometry.arrays import Array, Point, point_of
+from ...geometry.bounds import bounds_around, grown, meet, swept_bounds
+from ...geometry.transforms import IDENTITY
+from ...substrate.progress import counting
 
 
 @dataclass(frozen=True)
@@ -30,43 +31,37 @@ class _Adrift:
     high: Point
 
 
-def find_floating(scene: Scene) -> Iterator[Caused]:
+def find_floating(scene: Scene, travel: FreeTravel) -> Iterator[Caused]:
     mechanism = scene.mechanism
-    for body, shapes in scene.bodies.items():
-        chain = mechanism.chain(body)
-        parent = mechanism.body_of[chain[-1].joint.parent] if chain else None
+    for body, shapes in counting("Looking for loose pieces", scene.bodies.items()):
+        motion = next(iter(mechanism.chain(body)[-1:]), None)
+        parent = mechanism.body_of[motion.joint.parent] if motion else None
         # A part that is missing may be the very one that holds the rest.
         if not scene.is_complete(body) or (parent and not scene.is_complete(parent)):
             continue
-        holders = scene.bodies[parent] if parent else []
-        holders = (
-            chosen(holders, meet(grown(scene.body_boxes[body], 2 * scene.joint_gap), boxes_of(holders))) or holders
-        )
-        inputs = ("floating", body, scene.key_of(shapes), scene.key_of(holders))
-        for adrift in scene.remembered(_Adrift, inputs, partial(_measure, scene, body, holders)):
+        holders, poses = [], IDENTITY[None]
+        if motion and parent:
+            poses = motion.at(np.concatenate([steps_to(scene, motion, shapes, end) for end in travel.of(motion)]))
+            near = meet(
+                swept_bounds(scene.body_boxes[body][None], poses), boxes_of(scene.bodies[parent]), 2 * scene.joint_gap
+            )
+            holders = chosen(scene.bodies[parent], near) or scene.bodies[parent]
+        inputs = ("floating", body, scene.key_of(shapes), scene.key_of(holders), rounded(poses))
+        for adrift in scene.remembered(_Adrift, inputs, partial(_measure, scene, body, holders, poses)):
             yield _finding(scene, body, adrift)
 
 
-def _linked(islands: list[Shape], limit: float) -> list[list[Shape]]:
-    boxes, labels = boxes_of(islands), np.arange(len(islands))
-    for index, island in enumerate(islands):
-        for other in np.flatnonzero(meet(grown(island.box, 1.01 * limit), boxes[:index])):
-            if labels[other] != labels[index] and within([island], [islands[other]], AT_REST, limit)[0]:
-                labels[labels == labels[index]] = labels[other]
-    return [[islands[index] for index in members] for members in groups(labels)]
-
-
-def _measure(scene: Scene, body: str, holders: list[Shape]) -> list[_Adrift]:
-    linked = _linked([island for shape in scene.bodies[body] for island in shape.islands], scene.tolerance)
+def _measure(scene: Scene, body: str, holders: list[Shape], poses: Array) -> list[_Adrift]:
+    """A group that doesn't touch the rest of its body, like a twin wheel, must ride on the parent in every pose."""
+    linked = touching_groups([island for shape in scene.bodies[body] for island in shape.islands], scene.tolerance)
     linked.sort(key=lambda group: (all(i.name != body for i in group), -sum(i.manifold.volume() for i in group)))
-    riding = [bool(holders) and bool(within(group, holders, AT_REST, scene.joint_gap)[0]) for group in linked]
-    found = []
-    if holders and not any(riding):
-        found.append(_adrift(scene, linked[0], holders, from_parent=True))
-    riding[0] |= not any(riding)
-    held = [island for group, rides in zip(linked, riding, strict=True) if rides for island in group]
-    loose = [group for group, rides in zip(linked, riding, strict=True) if not rides]
-    return found + [_adrift(scene, group, held, from_parent=False) for group in loose]
+    riding = np.array([within(group, holders, poses[: None if linked[1:] else 1], scene.joint_gap) for group in linked])
+    found = [_adrift(scene, linked[0], holders, from_parent=True)] if holders and not riding[:, 0].any() else []
+    # Where no group rides, the whole body is `detached`.
+    supported = riding[:, 0] & (riding | ~riding.any(axis=0)).all(axis=1)
+    supported[riding.sum(axis=1).argmax()] |= not supported.any()
+    held = [island for group in chosen(linked, supported) for island in group]
+    return found + [_adrift(scene, group, held, from_parent=False) for group in chosen(linked, ~supported)]
 
 
 def _adrift(scene: Scene, group: list[Shape], held: list[Shape], from_parent: bool) -> _Adrift:

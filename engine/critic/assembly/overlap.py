@@ -8,16 +8,18 @@ import numpy as np
 
 from ...asset.finding import Caused, Finding
 from ...asset.phrases import millimetres, place
-from ...collision.contacts import Pair, within_reach
-from ...collision.penetration import Penetration, clashing, penetration
+from ...collision.broad_phase import Pair
+from ...collision.contacts import within_reach
+from ...collision.penetration import Penetration, intersecting, penetration
 from ...collision.scene import Scene
 from ...collision.shapes import Shape, boxes_of
 from ...geometry.arrays import Point, point_of
-from ...geometry.bounds import meet
+from ...geometry.bounds import meeting_pairs
 from ...geometry.solids import bounds_of
+from ...geometry.transforms import IDENTITY
+from ...substrate.progress import counting
 
 ENGULFED = 0.5  # with this share of a part inside another, the other probably lacks a cavity
-REST = np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,17 @@ class _Overlap:
 def find_overlaps(scene: Scene) -> dict[Pair, list[Caused]]:
     bodies, boxes = list(scene.bodies), np.array(list(scene.body_boxes.values()))
     found = {}
-    for index, body in enumerate(bodies):
-        for other in np.flatnonzero(meet(boxes[index], boxes[:index])):
-            pair = body, bodies[other]
-            movers, obstacles = within_reach(scene, pair, boxes_of(scene.bodies[body]))
-            if not movers:
-                continue
-            inputs = ("overlap", scene.key_of(movers), scene.key_of(obstacles))
-            if overlaps := scene.remembered(_Overlap, inputs, partial(_measure, scene, movers, obstacles)):
-                found[pair] = [_finding(scene, overlap) for overlap in overlaps]
+    for other, one in counting("Measuring overlaps", meeting_pairs(boxes)):
+        pair = bodies[one], bodies[other]
+        movers, obstacles = within_reach(scene, pair, boxes_of(scene.bodies[pair[0]]))
+        inputs = ("overlap", scene.key_of(movers), scene.key_of(obstacles))
+        if movers and (overlaps := scene.remembered(_Overlap, inputs, partial(_measure, scene, movers, obstacles))):
+            found[pair] = [_finding(scene, overlap) for overlap in overlaps]
     return found
 
 
 def _measure(scene: Scene, movers: list[Shape], obstacles: list[Shape]) -> list[_Overlap]:
-    whole = penetration(movers, obstacles, REST, scene.tolerance, deepest=True)
+    whole = penetration(movers, obstacles, IDENTITY, scene.tolerance, deepest=True)
     if whole is None:
         return []
     overlaps = []
@@ -60,9 +59,9 @@ def _measure(scene: Scene, movers: list[Shape], obstacles: list[Shape]) -> list[
 def _other_pairs(
     known: Penetration, movers: list[Shape], obstacles: list[Shape], tolerance: float
 ) -> Iterator[Penetration]:
-    for mover, obstacle, _ in clashing(movers, obstacles, REST, tolerance):
+    for mover, obstacle, _ in intersecting(movers, obstacles, IDENTITY, tolerance):
         is_new = (mover.name, obstacle.name) != (known.mover, known.obstacle)
-        if is_new and (found := penetration([mover], [obstacle], REST, tolerance, deepest=True)):
+        if is_new and (found := penetration([mover], [obstacle], IDENTITY, tolerance, deepest=True)):
             yield found
 
 

@@ -1,20 +1,16 @@
 """`tipping`: a floor-standing asset whose centre of mass, at rest, is not over its feet."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from manifold3d import CrossSection
 
 from ...asset.finding import Caused, Finding
-from ...asset.materials import material_for
 from ...asset.phrases import millimetres, place
 from ...collision.scene import Scene
 from ...geometry.arrays import Array, point_of
-from ...geometry.mesh import Mesh
-from ...geometry.shells import area_vectors
-from ...geometry.solids import arrays_of, solid_of
 from ...geometry.transforms import transformed
+from ...tools.physics.mass import world_inertial
 
 FOOT_HEIGHT = 3.0  # in tolerances: what comes this near the lowest point stands on the floor
 MAX_LIFT = 0.05  # as a share of its height: an asset that starts higher above the floor isn't standing on it
@@ -27,21 +23,12 @@ def find_tipping(scene: Scene) -> Iterator[Caused]:
     floor = min(shape.box[0, 2] for shape in scene.shapes.values())
     if floor > max(MAX_LIFT * assembly.bounds[1, 2], scene.joint_gap):
         return
-    masses, centres, feet = {}, [], []
-    for name, instance in assembly.instances.items():
-        mesh = assembly.meshes[name]
-        volume, *centre = scene.remembered(float, ("volume", mesh.digest), partial(_volume_and_centre, mesh))
-        # Each region counts by its share of the surface.
-        areas = np.bincount(mesh.regions, np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1))
-        densities = [material_for(assembly.design, instance.part, region).density for region in mesh.region_names]
-        masses[name] = volume * float(np.average(densities[: len(areas)], weights=areas))
-        centres.append(transformed(np.array([centre]), instance.matrix)[0])
-        vertices = transformed(mesh.vertices, instance.matrix)
-        feet.append(vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2])
-    points = np.concatenate(feet)
-    if not len(points) or sum(masses.values()) <= 0:
+    inertials = [world_inertial(scene.workspace, assembly, name) for name in assembly.instances]
+    placed = (transformed(assembly.meshes[name].vertices, copy.matrix) for name, copy in assembly.instances.items())
+    feet = [vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2] for vertices in placed]
+    if not len(points := np.concatenate(feet)):
         return
-    middle = np.average(centres, axis=0, weights=list(masses.values()))
+    middle = np.average([own.center for own in inertials], axis=0, weights=[own.mass for own in inertials])
     beyond = _distance_outside(points, middle[:2], scene.tolerance)
     if beyond > scene.tolerance:
         standing = tuple(name for name, foot in zip(assembly.instances, feet, strict=True) if len(foot))
@@ -60,15 +47,6 @@ def find_tipping(scene: Scene) -> Iterator[Caused]:
                 agent="build",
             ),
         )
-
-
-def _volume_and_centre(mesh: Mesh) -> list[float]:
-    vertices, triangles = arrays_of(solid_of(mesh).manifold)
-    origin = mesh.bounds.mean(axis=0)
-    corners = vertices[triangles] - origin
-    volumes = (area_vectors(vertices, triangles) * corners[:, 0]).sum(axis=1) / 3
-    centre = origin + volumes @ corners.sum(axis=1) / 4 / max(volumes.sum(), 1e-30)
-    return [float(volumes.sum()), *centre.tolist()]
 
 
 def _distance_outside(points: Array, point: Array, tolerance: float) -> float:

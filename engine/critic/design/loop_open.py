@@ -12,20 +12,19 @@ from ...asset.phrases import direction, interval, joint_value, listing, millimet
 from ...geometry.bisection import free_end
 from ...geometry.transforms import transformed
 from ...motion.loops import Linkage
-from ...motion.mechanism import Mechanism
+from ...motion.mechanism import Mechanism, Pose
+from ...motion.trajectory import Trajectory
 
-STEP_RADIANS = 0.03
-MIN_STEPS, MAX_STEPS = 32, 720
 MAX_COMBINATIONS = 27
 RIGID_SHARE = 0.1  # of the travel; a linkage that opens sooner than this hardly moves at all
 
 
 def check_loops(assembly: Assembly) -> list[Finding]:
     mechanism = Mechanism(assembly)
-    findings = (found for linkage in mechanism.linkages for found in _check_linkage(mechanism, linkage))
     return merged(
         ((*(assembly.instances[name].part.name for name in found.parts), *np.round(found.free_range or (), 4)), found)
-        for found in findings
+        for linkage in mechanism.linkages
+        for found in _check_linkage(mechanism, linkage)
     )
 
 
@@ -52,9 +51,22 @@ def _sweep(mechanism: Mechanism, linkage: Linkage, driver: Joint, held: Mapping[
     def is_free(value: float) -> bool:
         return _widest_gap(mechanism, linkage, pose_at(value))[0] <= tolerance
 
-    travel = mechanism.swept_travel(driver)
-    steps = [int(np.clip(abs(end) / STEP_RADIANS, MIN_STEPS, MAX_STEPS)) if end else 0 for end in travel]
-    ends = [free_end(is_free, np.linspace(0, end, count + 1)) for end, count in zip(travel, steps, strict=True)]
+    def free_until(end: float) -> tuple[float, float | None]:
+        if not (whole := Trajectory.of(mechanism, driver.name, end, held)):
+            return end, None
+        trajectory = whole.up_to_repeat(linkage.motions)
+        values = trajectory.end * trajectory.times(linkage.motions)
+        pose: Pose = {**trajectory.held, driver.name: values}
+        suspect = mechanism.solve(linkage, pose)[1].max(axis=0) > tolerance
+        for motion, taken in zip(linkage.motions, mechanism.values(linkage.motions, pose), strict=True):
+            suspect |= np.clip(taken, *(motion.joint.limit or (-np.inf, np.inf))) != taken
+        sound = set(values[~suspect].tolist())
+        free, first = free_end(lambda value: value in sound or is_free(value), values)
+        return (free, first) if first else (end, None)
+
+    # What turns without limits may go its whole travel either way.
+    travel = mechanism.limit_of(driver) or tuple(2 * end for end in mechanism.travel(driver))
+    ends = [free_until(end) for end in travel]
     failures = [value for (_, first), end in zip(ends, travel, strict=True) if first for value in (first, end)]
     if not failures:
         return None

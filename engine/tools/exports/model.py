@@ -15,11 +15,10 @@ from ...motion.mechanism import Mechanism
 from ...substrate.workspace import Workspace
 from ..physics.colliders import collision_shapes
 from ..physics.dynamics import Dynamics, joint_dynamics
-from ..physics.mass import Inertial, inertial_of, speck
-from ..physics.travel import Mimics, mimic_turns, paths_of
+from ..physics.mass import Inertial, world_inertial
 from .frames import FLIP, identifier, is_mirrored, pivots_of, proper_matrix, unused
 from .stamps import asset_key
-from .surfaces import Surface, material_names, materials_of, surfaces_of
+from .surfaces import Surface, material_names, surfaces_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +44,13 @@ class Model:
     links: dict[str, Link]  # by instance, parents first
     materials: dict[Material, str]
     dynamics: dict[str, Dynamics]
-    mimics: Mimics
-    mimic_errors: dict[str, float]
+    with_mimics: Mechanism  # for the URDF, which can't close a loop
     notes: list[str]
 
     def limit(self, joint: Joint, with_mimics: bool = False) -> tuple[float, float] | None:
         """A follower's limits are widened to what its driver asks of it: they would otherwise stop the driver."""
-        drivers = self.mechanism.drivers_of(joint)
-        if joint.limit is None or drivers in ([joint], []):
-            return joint.limit
-        motion = self.mechanism.motions[joint.name]
-        if motion.source in self.mimics and not with_mimics:
-            paths = [path for driver in drivers for path in paths_of(self.mechanism, driver)]
-            reached = [values[joint.name] for path in paths for values in path]
-        else:
-            leader, slope = self.mimics.get(motion.source, (motion.source, 1.0))
-            turns = mimic_turns(self.mechanism.joints[leader], self.mimics) if with_mimics else 1
-            reached = [end * turns * slope * motion.multiplier for end in self.mechanism.travel(leader)]
-        return min(joint.limit[0], *reached), max(joint.limit[1], *reached)
+        lower, upper = (self.with_mimics if with_mimics else self.mechanism).travel(joint)
+        return joint.limit and (min(joint.limit[0], lower), max(joint.limit[1], upper))
 
 
 _lock = threading.Lock()
@@ -83,10 +71,9 @@ def model_of(workspace: Workspace, assembly: Assembly) -> Model:
 
 def _build(workspace: Workspace, assembly: Assembly) -> Model:
     mechanism, pivots, surfaces = Mechanism(assembly), pivots_of(assembly), surfaces_of(workspace, assembly)
-    fits = {joint.name: mechanism.nearest_mimic(joint) for joint in assembly.joints if joint.passive}
-    mimics = {name: (driver, multiplier) for name, (driver, multiplier, _) in fits.items() if driver}
-    shapes = collision_shapes(workspace, mechanism, mimics)
-    inertials = {name: _world_inertial(workspace, assembly, name) for name in assembly.instances}
+    with_mimics = mechanism.without_loops()
+    shapes = collision_shapes(workspace, mechanism, with_mimics)
+    inertials = {name: world_inertial(workspace, assembly, name) for name in assembly.instances}
     joints = {joint.child: joint for joint in assembly.joints}
     links, notes = {}, []
     for name in mechanism.body_of:
@@ -109,18 +96,10 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
         notes.append(f"The part `world` is the link `{links['world'].name}`: simulators keep that name for the ground.")
     if bare := [name for name in assembly.meshes if not (links[name].hulls and links[name].urdf_hulls)]:
         notes.append(f"No collision shape for {', '.join(bare)}: too small to keep clear of a moving neighbour.")
-    errors = {name: fits[name][2] for name in mimics}
     dynamics = joint_dynamics(mechanism, inertials)
     name = identifier(assembly.design.robot_name)
-    return Model(name, mechanism, links, material_names(surfaces), dynamics, mimics, errors, notes)
+    return Model(name, mechanism, links, material_names(surfaces), dynamics, with_mimics, notes)
 
 
 def _area(surface: Surface) -> float:
     return float(np.linalg.norm(area_vectors(surface.vertices[surface.triangles]), axis=1).sum())
-
-
-def _world_inertial(workspace: Workspace, assembly: Assembly, name: str) -> Inertial:
-    if name not in assembly.meshes:
-        return speck(assembly.box_corners(name).mean(axis=0))
-    densities = [material.density for material in materials_of(assembly, name)]
-    return inertial_of(workspace, assembly.meshes[name], densities).transformed(assembly.instances[name].matrix)

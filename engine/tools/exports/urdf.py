@@ -25,7 +25,8 @@ def export_urdf(workspace: Workspace, assembly: Assembly) -> Export:
         files = MeshFiles(workspace, model)
         companions = files.write()
         write_file(path, to_text(_robot(model, files)))
-        return Export(path, list(model.notes), [_mimic_warning(model, name) for name in model.mimics], companions)
+        replaced = [joint for joint in assembly.joints if joint.passive and model.with_mimics.joints[joint.name].mimic]
+        return Export(path, list(model.notes), [_mimic_warning(model, joint.name) for joint in replaced], companions)
 
     return unless_current(workspace, assembly, "object.urdf", write)
 
@@ -87,23 +88,20 @@ def _add_joint(robot: Element, model: Model, joint: Joint) -> None:
     add(element, "origin", xyz=(child.pivot - parent.pivot).round(10), rpy=(0, 0, 0))
     if not joint.moves:
         return
-    dynamics, motion = model.dynamics[joint.name], model.mechanism.motions[joint.name]
+    dynamics, motion = model.dynamics[joint.name], model.with_mimics.motions[joint.name]
     lower, upper = model.limit(joint, with_mimics=True) or (None, None)
     add(element, "axis", xyz=joint.axis)
     add(element, "limit", lower=lower, upper=upper, effort=dynamics.effort, velocity=dynamics.velocity)
     add(element, "dynamics", damping=dynamics.damping, friction=dynamics.friction)
     # Loaders don't follow a mimic of a mimic, so each names the driver itself.
-    leader, slope = model.mimics.get(motion.source, (motion.source, 1.0))
-    if leader != joint.name:
-        add(element, "mimic", joint=leader, multiplier=slope * motion.multiplier, offset=0)
+    if motion.source != joint.name:
+        add(element, "mimic", joint=motion.source, multiplier=motion.multiplier, offset=0)
 
 
 def _mimic_warning(model: Model, name: str) -> Finding:
-    (driver, multiplier), error, child = (
-        model.mimics[name],
-        model.mimic_errors[name],
-        model.mechanism.joints[name].child,
-    )
+    motion = model.with_mimics.motions[name]
+    driver, multiplier, child = motion.source, motion.multiplier, motion.joint.child
+    error = model.mechanism.deviation(model.with_mimics, driver, child)
     others = [joint.name for joint in model.mechanism.drivers_of(name) if joint.name != driver]
     ignored = f" and ignores {', '.join(others)}" if others else ""
     message = (

@@ -88,9 +88,6 @@ def _travel(mechanism: Mechanism, motion: Motion, instance: str) -> str:
     to_own = np.linalg.inv(mechanism.assembly.instances[instance].matrix)
     axis, joint = to_own[:3, :3] @ motion.axis, motion.joint
     lower, upper = mechanism.travel(joint)
-    if (joint.passive or joint.mimic) and len(mechanism.drivers_of(joint)) == 1 and joint.limit:
-        values = mechanism.follow_curve(joint)[2]
-        lower, upper = min(values), max(values)
     if motion.slides:
         return f"slides {number(round(lower, 4))}..{number(round(upper, 4))} along {direction(axis)}"
     turn = f"{math.degrees(lower):z.0f}..{math.degrees(upper):z.0f} degrees" if joint.limit else "freely"

@@ -17,7 +17,7 @@ from ...geometry.mesh import Mesh
 from ...geometry.solids import bounds_of
 from ...geometry.transforms import transformed
 from ...motion.mechanism import Mechanism
-from ...motion.paths import paths_between
+from ...motion.trajectory import paths_between
 from ...substrate.cache import Cache
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from manifold3d import Manifold
 
+from ...collision.broad_phase import reach
 from ...geometry.arrays import Array
 from ...geometry.bounds import bounds_around, bounds_gaps
 from ...geometry.boxes import Box
 from ...geometry.solids import bounds_of
 from ...geometry.transforms import transformed
 from ...motion.mechanism import Mechanism
-from ...motion.paths import paths_between
+from ...motion.trajectory import paths_between
 
 PRECISION = 0.0005  # times the asset's tolerance scale
 WHEEL_SIDES = 32
@@ -38,10 +39,10 @@ def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
     assembly = mechanism.assembly
     entry, names = assembly.design.part(part), list(assembly.instances)
     box, precision = entry.box, PRECISION * assembly.tolerance_scale
-    reach = np.array([_reach(mechanism, name) for name in names])
+    reaches = np.array([reach(mechanism, assembly.instances[n].box.bounds[None], mechanism.chain(n))[0] for n in names])
     intrusions = []
     for name in entry.instance_names:
-        for index in np.flatnonzero(bounds_gaps(reach[names.index(name)], reach) == 0).tolist():
+        for index in np.flatnonzero(bounds_gaps(reaches[names.index(name)], reaches) == 0).tolist():
             other = assembly.instances[names[index]]
             if mechanism.body_of[other.name] == mechanism.body_of[name]:
                 continue
@@ -68,19 +69,6 @@ def _outline(mechanism: Mechanism, name: str) -> Array:
             rim = np.column_stack([np.cos(angles), np.sin(angles)])
             return box.points(np.concatenate([np.insert(rim, main, end, axis=1) for end in (-1, 1)]))
     return box.corners
-
-
-def _reach(mechanism: Mechanism, name: str) -> Array:
-    """World bounds that the instance's box can't leave, whatever the joints do."""
-    bounds = mechanism.assembly.instances[name].box.bounds
-    for motion in reversed(mechanism.chain(name)):
-        corners = Box.filling(bounds).corners
-        lower, upper = mechanism.travel(motion.joint)
-        if motion.joint.mimic:
-            lower, upper = (motion.multiplier * end for end in mechanism.travel(motion.source))
-        values = np.linspace(lower, upper, 2 if motion.slides else 2 + int(min(abs(upper - lower), 100) * 10))
-        bounds = bounds_around(np.array([transformed(corners, motion.at(value)) for value in values]))
-    return bounds
 
 
 def _covered(box: Box, corners: Array, precision: float) -> list[Array]:

@@ -17,7 +17,6 @@ from .gaps import BULLET_MARGINS, bullet_gaps, bullet_memory, narrow_gap
 from .jams import clashing_pairs
 from .pieces import PieceTree
 from .refining import Placed, hulls_of, pieces_to_cut
-from .travel import Mimics
 from .trimming import trimming_planes
 
 JAM_DEPTH = 1.1  # in tolerances: just over the overlap that the checks let pass
@@ -26,8 +25,10 @@ Shapes = dict[str, list[Hull]]  # by instance, in the frame of its mesh
 Meeting = tuple[Encounter, list[Placed], list[Placed]]  # with the pieces of the still and the moving body that matter
 
 
-def collision_shapes(workspace: Workspace, mechanism: Mechanism, mimics: Mimics | None = None) -> tuple[Shapes, Shapes]:
-    """Close-fitting shapes; and those for the URDF, with the gaps that PyBullet needs and `mimics` for the loops.
+def collision_shapes(
+    workspace: Workspace, mechanism: Mechanism, with_mimics: Mechanism | None = None
+) -> tuple[Shapes, Shapes]:
+    """Close-fitting shapes; and those for the URDF, with the gaps that PyBullet needs and mimics for the loops.
 
     Work is cached for each part and each pair of bodies, so a changed joint costs only the pairs that it moves.
     """
@@ -37,8 +38,8 @@ def collision_shapes(workspace: Workspace, mechanism: Mechanism, mimics: Mimics 
     meetings = list(fitter.meetings(encounters))
     fitter.find_clashes(meetings)
     close = fitter.trimmed(meetings, lambda meeting: narrow_gap(meeting[0], scale))
-    if mimics:
-        meetings = list(fitter.meetings(list(encounters_of(mechanism, fitter.bounds, mimics))))
+    if with_mimics and with_mimics is not mechanism:
+        meetings = list(fitter.meetings(list(encounters_of(with_mimics, fitter.bounds))))
     return close, fitter.trimmed(meetings, lambda meeting: bullet_gaps(*meeting, fitter.memories))
 
 

@@ -43,20 +43,18 @@ def joint_dynamics(mechanism: Mechanism, inertials: Mapping[str, Inertial]) -> d
                 point, stretch = motion.origin, stretch + float(np.linalg.norm(arm))
     own = {name: _for_load(mechanism, motion, loads[name]) for name, motion in mechanism.motions.items()}
     dynamics = dict(own)
-    for driver in mechanism.drivers:
-        followers = [name for name in own if name != driver.name and driver in mechanism.drivers_of(name)]
-        inputs = np.linspace(*mechanism.travel(driver), 33)
-        if not followers or inputs[0] == inputs[-1]:
-            continue
-        outputs = [mechanism.resolve({driver.name: value}) for value in inputs.tolist()]
-        effort = own[driver.name].effort
-        for name in followers:
-            ratio = float(np.abs(np.diff([values[name] for values in outputs]) / np.diff(inputs)).max())
-            ratio = min(ratio, STEEPEST_RATIO * max(abs(float(np.ptp([v[name] for v in outputs]) / np.ptp(inputs))), 1))
-            effort += ratio * own[name].effort
+    for name, motion in mechanism.motions.items():
+        for driver in (driver for driver in mechanism.drivers_of(name) if driver.name != name):
+            inputs = np.linspace(*mechanism.within_period(driver.name, mechanism.travel(driver), [motion]), 33)
+            if inputs[0] == inputs[-1]:
+                continue
+            outputs = mechanism.values([motion], {driver.name: inputs})[0]
+            ratio = float(np.abs(np.diff(outputs) / np.diff(inputs)).max())
+            ratio = min(ratio, STEEPEST_RATIO * max(float(np.ptp(outputs) / np.ptp(inputs)), 1))
+            effort = dynamics[driver.name].effort + ratio * own[name].effort
+            dynamics[driver.name] = replace(own[driver.name], effort=effort)
             velocity = max(dynamics[name].velocity, ratio * own[driver.name].velocity)
             dynamics[name] = replace(dynamics[name], velocity=velocity)
-        dynamics[driver.name] = replace(own[driver.name], effort=effort)
     return dynamics
 
 

@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ...collision.broad_phase import pairs_that_can_meet
 from ...geometry.arrays import Array
 from ...geometry.bounds import corners_of, meet, point_bounds
 from ...geometry.convex_distance import separations
 from ...geometry.hulls import Hull
 from ...geometry.transforms import IDENTITY, slide_direction, transformed
 from ...motion.mechanism import Mechanism
+from ...motion.trajectory import trajectories_of
 from ...substrate.files import digest
-from .travel import Mimics, paths_of
 
 BATCH = 2048
 
@@ -67,37 +68,30 @@ class Approaches:
             yield int(self.index[rows[0], 0]), int(self.index[rows[0], 1]), self.where(rows)
 
 
-def encounters_of(
-    mechanism: Mechanism, bounds: Mapping[str, Array], mimics: Mimics | None = None
-) -> Iterator[Encounter]:
+def encounters_of(mechanism: Mechanism, bounds: Mapping[str, Array]) -> Iterator[Encounter]:
     """Every pair of bodies whose `bounds` meet, at rest or while one driver goes through its travel."""
-    names = list(bounds)
-    tracks: dict[str, dict[int, Array]] = {name: {} for name in names}
-    for number, path in enumerate(path for driver in mechanism.drivers for path in paths_of(mechanism, driver, mimics)):
-        poses = [mechanism.forward(values) for values in path]
-        for name in names:
-            if any(pose[name] is not IDENTITY for pose in poses):
-                tracks[name][number] = np.array([pose[name] for pose in poses])
-    sizes = {name: float(np.linalg.norm(np.ptp(bounds[name], axis=0))) for name in names}
-    corners = {name: corners_of(bounds[name]) for name in names}
-    everywhere = {name: np.concatenate([IDENTITY[None], *tracks[name].values()]) for name in names}
-    turns = {name: not np.allclose(everywhere[name][:, :3, :3], np.eye(3)) for name in names}
-    swept = np.array([point_bounds(transformed(corners[name], everywhere[name]), (0, 1)) for name in names])
-    for first, name in enumerate(names):
-        for second in np.flatnonzero(meet(swept[first], swept[:first])).tolist():
-            still, moving = sorted((names[second], name), key=lambda body: -round(sizes[body], 6))
-            steps = _relative_steps(tracks[still], tracks[moving])
-            reach = point_bounds(transformed(corners[moving], steps.reshape(-1, 4, 4)).reshape(-1, 24, 3), 1)
-            near = meet(reach, bounds[still])
-            if near.any():
-                yield Encounter(still, moving, steps[near], sizes[moving], turns[still] and turns[moving])
+    sizes = {name: float(np.linalg.norm(np.ptp(box, axis=0))) for name, box in bounds.items()}
+    for pair in pairs_that_can_meet(mechanism, {name: box[None] for name, box in bounds.items()}):
+        still, moving = sorted((pair[1], pair[0]), key=lambda body: -round(sizes[body], 6))
+        steps = _steps(mechanism, still, moving)
+        corners = transformed(corners_of(bounds[moving]), steps.reshape(-1, 4, 4))
+        near = meet(point_bounds(corners.reshape(-1, 24, 3), 1), bounds[still])
+        if near.any():
+            turn = all(any(not motion.slides for motion in mechanism.chain(body)) for body in pair)
+            yield Encounter(still, moving, steps[near], sizes[moving], turn)
 
 
-def _relative_steps(still: Mapping[int, Array], moving: Mapping[int, Array]) -> Array:
+def _steps(mechanism: Mechanism, still: str, moving: str) -> Array:
+    """Each driver moves with the joints that it requires opened just enough, and again with them opened wide."""
+    down, up = mechanism.branches(moving, still)
     steps = [np.tile(IDENTITY, (1, 3, 1, 1))]
-    for path in sorted({*still, *moving}):
-        poses = np.linalg.inv(still.get(path, IDENTITY)) @ moving.get(path, IDENTITY)
-        steps.append(np.stack([poses[:-1:2], poses[1::2], poses[2::2]], axis=1))
+    for driver in mechanism.drivers_between(moving, still):
+        wide = {name: mechanism.travel(name)[value > 0] for name, value in mechanism.prerequisites(driver).items()}
+        for whole in (*trajectories_of(mechanism, driver), *(trajectories_of(mechanism, driver, wide) if wide else ())):
+            trajectory = whole.up_to_repeat(down + up)
+            times = trajectory.times(down + up)
+            thirds = np.column_stack([times[:-1], (times[:-1] + times[1:]) / 2, times[1:]])
+            steps.append(trajectory.matrices(moving, still, thirds))
     rounded = np.concatenate(steps).round(9) + 0.0
     return np.array(list({step.tobytes(): step for step in rounded}.values()))
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...asset.assembly import Assembly
+from ...asset.materials import material_for
 from ...geometry.arrays import Array
 from ...geometry.mesh import Mesh
 from ...geometry.solids import arrays_of, solid_of
@@ -39,6 +41,15 @@ class Inertial:
 
 def speck(center: Array) -> Inertial:
     return Inertial(LEAST_MASS, center, np.eye(3) * LEAST_MOMENT * 2)
+
+
+def world_inertial(workspace: Workspace, assembly: Assembly, name: str) -> Inertial:
+    """An instance's, at rest."""
+    instance, mesh = assembly.instances[name], assembly.meshes.get(name)
+    if mesh is None:
+        return speck(instance.box.center)
+    densities = [material_for(assembly.design, instance.part, region).density for region in mesh.region_names]
+    return inertial_of(workspace, mesh, densities).transformed(instance.matrix)
 
 
 def inertial_of(workspace: Workspace, mesh: Mesh, densities: Sequence[float]) -> Inertial:

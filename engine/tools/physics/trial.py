@@ -13,7 +13,6 @@ from ...asset.design import Joint
 from ...geometry.arrays import Array
 from ...motion.mechanism import Mechanism
 from .dynamics import Dynamics
-from .travel import prerequisites
 
 SETTLE_SECONDS = 1.0
 STROKE_SECONDS = 1.5
@@ -91,7 +90,7 @@ class Bench:
         mujoco.mj_forward(self.model, self.data)
         self.film, self.loop_gap = [], 0.0
         targets: dict[str, float] = {}
-        for name, value in reversed(prerequisites(self.mechanism, joint).items()):
+        for name, value in reversed(self.mechanism.prerequisites(joint).items()):
             targets[name] = value
             self._move(name, targets)
         lower, upper = self.mechanism.travel(joint)

@@ -46,7 +46,7 @@ def test_a_child_moves_in_its_parents_frame_and_mimics_multiply():
     )
     assert transformed(np.array([2, 0, 0]), mechanism.poses({"turn": math.pi / 2})["C"]) == pytest.approx([1, 2, 0])
     assert [driver.name for driver in mechanism.drivers_of("slide")] == ["turn"]
-    assert mechanism.nearest_mimic("slide") == ("turn", pytest.approx(2 / math.pi), pytest.approx(0, abs=1e-9))
+    assert mechanism.motions["slide"].multiplier == pytest.approx(2 / math.pi)
 
 
 def test_an_unknown_joint_is_named():
@@ -145,14 +145,38 @@ def test_answers_do_not_depend_on_call_order_or_threads(make):
 
 def test_the_nearest_mimic_is_exact_only_for_a_linear_linkage():
     parallel = Mechanism(flat_four_bar((0, 0.1), (0.2, 0.1), (0.2, 0), (-1, 1)))
-    assert parallel.nearest_mimic("coupler") == ("drive", pytest.approx(-1), pytest.approx(0, abs=1e-6))
-    driver, multiplier, error = SLIDER_CRANK.nearest_mimic("slider_slide")
+    assert parallel.without_loops().motions["coupler"].multiplier == pytest.approx(-1)
+    assert parallel.deviation(parallel.without_loops(), "drive", "Coupler") == pytest.approx(0, abs=1e-6)
+    linear = SLIDER_CRANK.without_loops()
     _, angles, strokes = SLIDER_CRANK.follow_curve("slider_slide", 301)
-    assert driver == "crank_turn"
-    assert error == pytest.approx(np.abs(multiplier * np.array(angles) - strokes).max(), rel=0.02)
+    assert linear.motions["slider_slide"].source == "crank_turn"
+    error = np.abs(linear.motions["slider_slide"].multiplier * np.array(angles) - strokes).max()
+    assert SLIDER_CRANK.deviation(linear, "crank_turn", "Slider") == pytest.approx(error, rel=0.02)
+
+
+def gears(*multipliers):
+    wheels = (
+        joint(f"wheel{n}", "A", f"W{n}", "continuous", (0, 0, 0), Z, mimic={"joint": "crank", "multiplier": multiplier})
+        for n, multiplier in enumerate(multipliers)
+    )
+    return chain(joint("crank", "A", "B", "continuous", (0, 0, 0), Z), *wheels)
+
+
+def test_a_crank_travels_until_its_slowest_wheel_has_been_round():
+    clock = gears(-1 / 720, 3)
+    assert clock.travel("crank") == pytest.approx((-720 * math.pi, 720 * math.pi))
+    assert clock.travel("wheel0") == pytest.approx((-math.pi, math.pi))
+    assert clock.period("crank", [clock.motions["wheel1"]]) == pytest.approx(math.tau / 3)
+
+
+@given(st.integers(1, 60), st.integers(1, 60))
+def test_two_gears_repeat_when_their_teeth_do(teeth, other_teeth):
+    pair = gears(-teeth / other_teeth)
+    turns = other_teeth // math.gcd(teeth, other_teeth)
+    assert pair.period("crank", list(pair.motions.values())) == pytest.approx(turns * math.tau)
 
 
 def test_a_passive_joint_in_no_loop_stays_at_rest():
     mechanism = Mechanism(with_joint(mechanisms.cabinet(), "drawer_slide", passive=True))
     assert mechanism.resolve({"drawer_slide": 0.1})["drawer_slide"] == 0
-    assert mechanism.nearest_mimic("drawer_slide") == ("", 0, 0)
+    assert mechanism.travel("drawer_slide") == (0, 0)

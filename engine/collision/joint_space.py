@@ -1,0 +1,270 @@
+"""Whether two bodies collide anywhere in a box of their drivers' values, by branch and bound.
+
+One joint between them, the pivot, is charted as a sweep charts its motion, which covers its whole range at once. Each
+triangle's box is widened by as much as the other joints can move it within a cell. Cells in which some triangles can
+still meet are tried at one pose, and then halved.
+"""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from ..geometry.arrays import Array, cross
+from ..geometry.bounds import corners_of, meet
+from ..geometry.transforms import into_frame
+from ..geometry.triangles import bisected, edges_of, squared_up, transformed_triangles
+from ..motion.joint_tree import Motion, Range
+from ..motion.trajectory import SAMPLE_STEP
+from ..substrate.progress import checkpoint
+from .broad_phase import Pair, reach
+from .contacts import margin_of, swept
+from .culling import Boxes, waits
+from .penetration import Penetration, penetration
+from .scene import Scene, rounded
+from .shapes import boxes_of, chosen, triangles_of
+
+FINEST = 0.5  # in tolerances: a cell that moves nothing further is measured at its middle
+CROWD = 400  # triangles; with fewer, they are cut smaller before a cell is halved
+MAX_TRIANGLES = 60_000
+MAX_CELLS = 1500
+FEW_CELLS = 100
+SWEEP_COST = 25  # in cells
+
+
+@dataclass(frozen=True)
+class Hit:
+    pose: dict[str, float]
+    penetration: Penetration | None  # None if the search had to give up here
+
+
+@dataclass(frozen=True, eq=False)
+class _Cell:
+    ranges: dict[str, Range]
+    sides: tuple[Array, Array]  # the mover's and the obstacle's triangles that can still meet, as they are at rest
+    size: float  # that triangles have been cut down to
+
+
+def colliding_pose(scene: Scene, pair: Pair, ranges: Mapping[str, Range], nearest_in: str | None = None) -> Hit | None:
+    """The first one found, or the one with a given driver nearest to rest. Drivers without a range stay at rest."""
+    return _searched(scene, pair, ranges, nearest_in, MAX_CELLS)
+
+
+def is_surely_clear(scene: Scene, pair: Pair, ranges: Mapping[str, Range]) -> bool:
+    """A short search, which fails where the bodies clear each other only by keeping in step, as gears do."""
+    return not _searched(scene, pair, ranges, None, FEW_CELLS)
+
+
+def _searched(scene: Scene, pair: Pair, ranges: Mapping[str, Range], nearest_in: str | None, budget: int) -> Hit | None:
+    def measure() -> list[Hit]:
+        return list(filter(None, [_Search(scene, pair, ranges, budget).run(nearest_in)]))
+
+    down, up = scene.mechanism.branches(*pair)
+    joints = [motion.joint.model_dump() for motion in down + up]
+    inside = scene.mechanism.relative(*pair, {name: np.linspace(*ends, 8) for name, ends in ranges.items()})
+    shapes = [scene.key_of(scene.bodies[body]) for body in pair]
+    inputs = ("joint space", shapes, joints, rounded(inside), ranges, nearest_in, budget)
+    return next(iter(scene.remembered(Hit, inputs, measure)), None)
+
+
+class _Search:
+    def __init__(self, scene: Scene, pair: Pair, ranges: Mapping[str, Range], budget: int) -> None:
+        self._scene, self._pair, self._ranges, self._budget = scene, pair, dict(ranges), budget
+        down, up = scene.mechanism.branches(*pair)
+        self._motions, self._signs = up[::-1] + down, np.array([-1] * len(up) + [1] * len(down))
+        own, other = (
+            reach(scene.mechanism, boxes_of(scene.bodies[b]), chain) for b, chain in zip(pair, (down, up), strict=True)
+        )
+        near = meet(own[:, None], other)
+        self._shapes = chosen(scene.bodies[pair[0]], near.any(axis=1)), chosen(scene.bodies[pair[1]], near.any(axis=0))
+        self._drivers = [[driver.name for driver in scene.mechanism.drivers_of(m.joint)] for m in self._motions]
+
+    def run(self, nearest_in: str | None) -> Hit | None:
+        if not self._shapes[0]:
+            return None
+        self._choose_pivot(nearest_in)
+        order, best, allowed = count(), None, dict(self._ranges)
+        cells = [(0.0, 0, self._whole())]
+        while cells:
+            checkpoint()
+            cell = heapq.heappop(cells)[2]
+            ranges = {
+                name: (max(low, allowed[name][0]), min(high, allowed[name][1]))
+                for name, (low, high) in cell.ranges.items()
+            }
+            if any(low > high for low, high in ranges.values()) or not (
+                left := self._culled(replace(cell, ranges=ranges))
+            ):
+                continue
+            cell, pose, moves = left
+            widest = max(moves, key=moves.__getitem__)
+            finest = moves[widest] <= FINEST * self._scene.tolerance
+            hit = self._swept(ranges) if finest else self._tried(pose)
+            if hit and not (nearest_in and hit.penetration):
+                return hit
+            if hit and nearest_in:
+                best, margin = hit, margin_of(self._scene, nearest_in)
+                value = hit.pose[nearest_in]
+                allowed[nearest_in] = (0.0, value - margin) if value > 0 else (value + margin, 0.0)
+            self._budget -= SWEEP_COST if finest else 1
+            if self._budget <= 0:
+                return Hit(pose, None)
+            low, high = ranges[widest]
+            for half in () if finest else ((low, (low + high) / 2), ((low + high) / 2, high)):
+                part = replace(cell, ranges={**ranges, widest: half})
+                # Coarse cells first find a collision soonest; those near rest first rule out the most.
+                rank = min(map(abs, part.ranges[nearest_in])) if nearest_in else -moves[widest]
+                heapq.heappush(cells, (rank, next(order), part))
+        return best
+
+    def _choose_pivot(self, avoided: str | None) -> None:
+        """The joint that moves the bodies furthest, which halving would cost most."""
+        corners = [corners_of(boxes_of(shapes)).reshape(-1, 3) for shapes in self._shapes]
+
+        def merit(index: int) -> tuple[bool, bool, float]:
+            motion, span = self._motions[index], float(np.ptp(spans[index]))
+            arm = min(np.linalg.norm(cross(side - motion.origin, motion.axis), axis=1).max() for side in corners)
+            moved = span if motion.slides else min(span, math.tau) * float(arm)
+            return motion.source in self._ranges and span > 0, avoided not in self._drivers[index], moved
+
+        spans = self._spans(self._ranges)
+        self._index = max(range(len(self._motions)), key=merit)
+        self._pivot = self._motions[self._index]
+        self._frame = into_frame(self._pivot.axis * self._signs[self._index], self._pivot.origin)
+        if self._pivot.slides:
+            self._frame = squared_up(self._frame, *map(triangles_of, self._shapes))
+
+    def _whole(self) -> _Cell:
+        own, other = (
+            triangles_of([s.eroded(self._scene.tolerance, loose=True) for s in side]) for side in self._shapes
+        )
+        return _Cell(self._ranges, (own, other), max(float(np.ptp(side, axis=(0, 2)).max()) for side in (own, other)))
+
+    def _spans(self, ranges: Mapping[str, Range]) -> Array:
+        """(joints, 2): the least and the greatest value of each joint in a cell."""
+        passive = [motion.source not in ranges for motion in self._motions]
+        steps = [np.linspace(low, high, 5 if any(passive) and high > low else 2) for low, high in ranges.values()]
+        values = self._scene.mechanism.values(self._motions, dict(zip(ranges, np.ix_(*steps), strict=True)))
+        flat = values.reshape(len(values), -1)
+        bends = (np.abs(np.diff(values, 2, axis)).reshape(len(values), -1) for axis in range(1, values.ndim))
+        bulge = sum(bend.max(axis=1, initial=0) / 4 for bend in bends)
+        return np.column_stack([flat.min(axis=1) - bulge, flat.max(axis=1) + bulge])
+
+    def _culled(self, cell: _Cell) -> tuple[_Cell, dict[str, float], dict[str, float]] | None:
+        """Without what can't meet; a pose worth trying; and how far each driver moves the rest, the pivot aside."""
+        spans, index, tolerance = self._spans(cell.ranges), self._index, self._scene.tolerance
+        middles, halves = spans.mean(axis=1) * self._signs, np.ptp(spans, axis=1) / 2
+        # From each body towards the pivot.
+        rows = list(range(len(spans) - 1, index, -1)), list(range(index))
+        chains = [
+            [(self._motions[row], sign * middles[row], halves[row]) for row in side]
+            for side, sign in zip(rows, (1, -1), strict=True)
+        ]
+        (start, end), period = spans[index], None if self._pivot.slides else math.tau
+        sides, size = list(cell.sides), cell.size
+        while True:
+            (own, _, own_moves), (other, _, other_moves) = charts = [
+                _charted(side, chain, self._frame, self._pivot.slides)
+                for side, chain in zip(sides, chains, strict=True)
+            ]
+            shift = np.array([[0], [0], [start]])
+            found = waits((own[0] + shift, own[1] + shift), other, size / 3, period)
+            keep = [wait <= end - start for wait in found]
+            if not (keep[0].any() and keep[1].any()):
+                return None
+            moved = np.concatenate([own_moves[:, keep[0]].max(axis=1), other_moves[:, keep[1]].max(axis=1)])
+            sides = [side.compress(kept, 2) for side, kept in zip(sides, keep, strict=True)]
+            lengths = [edges[:, kept] for (_, edges, _), kept in zip(charts, keep, strict=True)]
+            longest, left = max(float(edges.max()) for edges in lengths), sum(side.shape[2] for side in sides)
+            size, coarse = min(size, longest), longest > 2 * moved.max(initial=0) and left < MAX_TRIANGLES
+            if longest <= FINEST * tolerance or not (coarse or left < CROWD / 2):
+                break
+            size = 0.6 * longest
+            for side, edges in enumerate(lengths):
+                large = edges.max(axis=0) > size
+                halved = bisected(sides[side].compress(large, 2), edges.argmax(axis=0)[large])
+                sides[side] = np.concatenate([sides[side].compress(~large, 2), halved], axis=2)
+        pose = {name: (low + high) / 2 for name, (low, high) in cell.ranges.items()}
+        moves = dict.fromkeys(cell.ranges, 0.0)
+        if self._pivot.source in pose:
+            entered = (found[0] + (own[1][2] - own[0][2]) / 2)[keep[0]]
+            pose[self._pivot.source] = float(min(start + np.median(entered), end) / self._pivot.multiplier)
+        else:
+            moves |= self._shares(index, halves[index] * self._scene.assembly.size, cell)
+        for row, distance in zip(rows[0] + rows[1], moved.tolist(), strict=True):
+            for name, share in self._shares(row, distance, cell).items():
+                moves[name] += share
+        return _Cell(cell.ranges, (sides[0], sides[1]), size), pose, moves
+
+    def _shares(self, row: int, distance: float, cell: _Cell) -> dict[str, float]:
+        """A joint's movement, put down to whichever of its drivers has been halved least."""
+        names = [name for name in self._drivers[row] if np.ptp(cell.ranges.get(name, 0))]
+        return {max(names, key=lambda n: np.ptp(cell.ranges[n]) / np.ptp(self._ranges[n])): distance} if names else {}
+
+    def _tried(self, pose: dict[str, float]) -> Hit | None:
+        found = penetration(*self._shapes, self._scene.mechanism.relative(*self._pair, pose), self._scene.tolerance)
+        return Hit(pose, found) if found else None
+
+    def _swept(self, ranges: Mapping[str, Range]) -> Hit | None:
+        """Through the middle of a cell, along the pivot."""
+        middle = {name: (low + high) / 2 for name, (low, high) in ranges.items()}
+        driver = self._pivot.source if self._pivot.source in ranges else self._drivers[self._index][0]
+        low, high = ranges[driver]
+
+        def matrices_at(times: Array) -> Array:
+            return self._scene.mechanism.relative(*self._pair, {**middle, driver: low + times * (high - low)})
+
+        turn = 0 if self._pivot.slides else abs(self._pivot.multiplier) * (high - low)
+        stops = swept(*self._shapes, matrices_at, np.linspace(0, 1, 9 + int(turn / SAMPLE_STEP)), self._scene.tolerance)
+        hits = (Hit({**middle, driver: low + stop.time * (high - low)}, stop.penetration) for stop in stops)
+        return next(hits, None)
+
+
+def _charted(
+    triangles: Array, chain: Sequence[tuple[Motion, float, float]], frame: Array, slides: bool
+) -> tuple[Boxes, Array, Array]:
+    """The triangles' boxes in the pivot's chart, their edges' lengths across it, and how far each joint moves them.
+
+    `chain` holds joints from the body towards the pivot, each with its middle value and half of its range.
+    """
+    placement = frame
+    twists: list[Array] = []
+    for motion, middle, _ in reversed(chain):
+        twists.insert(0, placement @ motion.twist @ np.linalg.inv(placement))
+        placement = placement @ motion.at(middle)
+    placed = transformed_triangles(triangles, placement)
+    # About a turning pivot, each triangle is boxed along its own radius and tangent.
+    angles = np.zeros(1) if slides else np.arctan2(placed[:, 1].sum(axis=0), placed[:, 0].sum(axis=0))
+    cosines, sines = np.cos(angles), np.sin(angles)
+
+    def along_radius(vectors: Array) -> Array:
+        x, y, z = vectors.swapaxes(0, 1)
+        return np.stack([x * cosines + y * sines, y * cosines - x * sines, z], axis=1)
+
+    centres, margins, moves = along_radius(placed), np.zeros_like(placed), np.zeros((len(chain), placed.shape[2]))
+    for row, ((motion, _, half), twist) in enumerate(zip(chain, twists, strict=True)):
+        speeds = transformed_triangles(placed, twist)
+        if motion.slides:
+            margins += half * np.abs(along_radius(speeds))
+            moves[row] = half
+            continue
+        sag = (1 - math.cos(min(half, math.pi))) / 2 * along_radius(twist[:3, :3] @ speeds)
+        chord, tilt = 2 * math.sin(min(half, math.pi) / 2), math.hypot(twist[2, 0], twist[2, 1])
+        # It also turns whatever the joints before it have moved, but never along its own axis.
+        carried = chord * moves.sum(axis=0) * np.array([[1], [1], [tilt]])
+        centres += sag
+        margins += math.sin(min(half, math.pi / 2)) * np.abs(along_radius(speeds)) + np.abs(sag) + carried
+        moves[row] = half * np.sqrt((speeds**2).sum(axis=1).max(axis=0))
+    low, high = (centres - margins).min(axis=0), (centres + margins).max(axis=0)
+    lengths = np.sqrt((edges_of(placed[:, :2]) ** 2).sum(axis=1))
+    if slides:
+        return (low, high), lengths, moves
+    around = low[0] <= 0
+    first = np.where(around, -math.pi, np.arctan2(low[1], np.where(low[1] < 0, low[0], high[0])))
+    last = np.where(around, math.pi, np.arctan2(high[1], np.where(high[1] > 0, low[0], high[0])))
+    outer = np.hypot(*np.maximum(-low[:2], high[:2]))
+    boxes = np.stack([np.maximum(low[0], 0), low[2], angles + first]), np.stack([outer, high[2], angles + last])
+    return boxes, lengths, moves
