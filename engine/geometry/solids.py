@@ -11,6 +11,7 @@ from manifold3d import Manifold, ManifoldError, Mesh64, OpType
 
 from . import shells
 from .arrays import Array
+from .bounds import bounds_around
 from .mesh import Mesh
 
 SHEET_THICKNESS = 1e-4  # given to open sheets; thinner in meshes under 0.1 m
@@ -53,6 +54,21 @@ def arrays_of(manifold: Manifold) -> tuple[Array, Array]:
 def bounds_of(manifold: Manifold) -> Array:
     """(2, 3): the lowest and the highest corner."""
     return np.array(manifold.bounding_box()).reshape(2, 3)
+
+
+def block(bounds: Array) -> Manifold:
+    return Manifold.cube(tuple(bounds[1] - bounds[0])).translate(tuple(bounds[0]))
+
+
+def cropped(solid: Manifold, regions: Array) -> list[Manifold]:
+    """What it has within each of (N, 2, 3) bounds. It is halved as they are, so a large solid is not cut N times."""
+    solid = solid ^ block(bounds_around(regions))
+    solid.status()
+    if len(regions) == 1:
+        return [solid]
+    order = np.argsort(regions[:, 0, np.ptp(regions[:, 0], axis=0).argmax()], kind="stable")
+    pieces = [piece for half in np.array_split(order, 2) for piece in cropped(solid, regions[half])]
+    return [pieces[index] for index in np.argsort(order)]
 
 
 def solid_of(mesh: Mesh) -> Solid:

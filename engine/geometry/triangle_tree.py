@@ -36,7 +36,8 @@ class TriangleTree:
         cells = (cells * (1023 / max(cells.max(), 1e-30))).astype(np.int64)
         for shift, mask in ((16, 0x30000FF), (8, 0x300F00F), (4, 0x30C30C3), (2, 0x9249249)):
             cells = (cells | cells << shift) & mask
-        self.triangles = triangles.take(np.argsort(cells[0] | cells[1] << 1 | cells[2] << 2, kind="stable"), 2)
+        self.order = np.argsort(cells[0] | cells[1] << 1 | cells[2] << 2, kind="stable")
+        self.triangles = triangles.take(self.order, 2)
         # Each node has its box and one point of the surface in it, which bounds the distance from above.
         self._levels = [(self.triangles.min(axis=0), self.triangles.max(axis=0), self.triangles.mean(axis=0))]
         while (count := self._levels[0][0].shape[1]) > BRANCHES:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...geometry.arrays import Array
-from ...geometry.bounds import bounds_gaps
+from ...geometry.bounds import meeting_pairs, transformed_bounds
 from ...geometry.transforms import frame_along
 from ...motion.mechanism import Mechanism
 
@@ -14,33 +14,31 @@ PARALLEL = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Coupling:
+class CoaxialPair:
+    names: tuple[str, str]  # the one nearer the root first
     joint: str | None  # None for a loop's pin
-    frame: Array  # from a frame whose Z is the axis to the world
+    frame: Array  # its Z is the axis
     turns: bool
     travel: tuple[float, float]  # of the second instance along the axis, relative to the first
     direct: bool  # one joint or pin joins the two bodies
 
 
-def coupled_pairs(mechanism: Mechanism, bounds: dict[str, Array]) -> Iterator[tuple[str, str, Coupling]]:
-    """Those whose world bounds meet; the one nearer the root comes first."""
-    body_of = mechanism.body_of
-    names = [name for name in body_of if name in bounds]
-    stacked = np.array([bounds[name] for name in names])
-    for index, first in enumerate(names):
-        for other in np.flatnonzero(bounds_gaps(stacked[index], stacked[index + 1 :]) == 0).tolist():
-            second = names[index + 1 + other]
-            if body_of[first] == body_of[second]:
-                continue
-            if coupling := _through_joints(mechanism, first, second):
-                yield first, second, coupling
-            for loop in mechanism.assembly.loops:
+def coaxial_pairs(mechanism: Mechanism) -> Iterator[CoaxialPair]:
+    """Those whose meshes' bounds meet."""
+    assembly, body_of = mechanism.assembly, mechanism.body_of
+    names = [name for name in body_of if name in assembly.meshes]
+    bounds = [transformed_bounds(assembly.meshes[name].bounds, assembly.instances[name].matrix) for name in names]
+    for first, second in np.array(names)[meeting_pairs(np.array(bounds))].tolist() if names else ():
+        if body_of[first] != body_of[second]:
+            if pair := _through_joints(mechanism, first, second):
+                yield pair
+            for loop in assembly.loops:
                 if {body_of[loop.a], body_of[loop.b]} == {body_of[first], body_of[second]}:
                     frame = frame_along(np.array(loop.axis), np.array(loop.origin_xyz))
-                    yield first, second, Coupling(None, frame, True, (0, 0), True)
+                    yield CoaxialPair((first, second), None, frame, True, (0, 0), True)
 
 
-def _through_joints(mechanism: Mechanism, first: str, second: str) -> Coupling | None:
+def _through_joints(mechanism: Mechanism, first: str, second: str) -> CoaxialPair | None:
     """Several joints count if they share an axis, as a vice's screw does with its jaw."""
     to_first, to_second = mechanism.branches(first, second)
     motions = to_first + to_second
@@ -55,4 +53,6 @@ def _through_joints(mechanism: Mechanism, first: str, second: str) -> Coupling |
         elif np.linalg.norm(np.cross(motion.origin - main.origin, main.axis)) > off_axis:
             return None
     frame = frame_along(main.axis, main.origin)
-    return Coupling(main.joint.name, frame, not main.slides, (travel[0], travel[1]), len(motions) == 1)
+    return CoaxialPair(
+        (first, second), main.joint.name, frame, not main.slides, (travel[0], travel[1]), len(motions) == 1
+    )

@@ -1,162 +1,172 @@
 """The cuts that the engine makes itself: missing bores, then the paths of the parts named in `clear_of`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 from manifold3d import Manifold
+from pydantic import TypeAdapter
 
 from ...asset.assembly import Assembly
-from ...asset.design import Name
-from ...asset.finding import Finding
-from ...asset.phrases import counted, millimetres, vector
-from ...geometry.arrays import Array
-from ...geometry.boxes import Box
+from ...asset.finding import Caused, Finding, merged
+from ...asset.phrases import millimetres, vector
+from ...geometry.arrays import Array, point_of
+from ...geometry.bounds import grown, transformed_bounds
 from ...geometry.mesh import Mesh
-from ...geometry.solids import bounds_of
+from ...geometry.solids import bounds_of, cropped
 from ...geometry.transforms import transformed
 from ...motion.mechanism import Mechanism
 from ...motion.trajectory import paths_between
-from ...substrate.cache import Cache
-from ...substrate.documents import Document, read_document
-from ...substrate.errors import InputError
-from ...substrate.files import write_json
+from ...substrate.cache import Cache, packed, unpacked
+from ...substrate.progress import checkpoint, counting
 from ...substrate.workspace import Workspace
-from . import bores
-from .carving import Carving
-from .coaxial_pairs import Coupling, coupled_pairs
+from .bores import HELD, SLENDER, BoreFinder
+from .carving import Carving, cut_meshes
+from .coaxial_pairs import CoaxialPair, coaxial_pairs
 from .swept_volume import swept_volume
 
 PATH_CLEARANCE = 0.0003  # under a bore's, so that a part keeps the pin that its neighbour was bored for
 MOST_FOR_A_BORE = 0.9  # of its volume: a cylinder drawn solid is mostly bore
 MOST_OTHERWISE = 0.5
+FEW_NEIGHBOURS = 8
 _REFUSALS = {
     "too much": f"that would remove over {MOST_OTHERWISE:.0%} of it",
     "splits": "that would split it into pieces",
     "unmeasurable": "some of its faces form no solid",
 }
-
-
-class _Record(Document):
-    meshes: dict[Name, str]  # the digest of each cut instance's mesh
-    findings: tuple[Finding, ...]
+_RECORD = TypeAdapter(tuple[dict[str, int], list[Finding]])  # which of the stored meshes each cut instance has
 
 
 def cut_clearances(workspace: Workspace, assembly: Assembly) -> tuple[Assembly, list[Finding]]:
     """The assembly with its cut meshes, and warnings that say what was cut and what could not be."""
-    record_file = Cache(workspace, "cuts").path([assembly.digest], ".json")
-    with suppress(InputError, OSError):
-        record = read_document(record_file, _Record)
-        stored = {key: Mesh.load(workspace.cache("cuts", f"{key}.npz")) for key in set(record.meshes.values())}
-        return _with_meshes(assembly, {name: stored[key] for name, key in record.meshes.items()}), list(record.findings)
-    cuts = _Cuts(assembly)
-    findings = _merged(assembly, [*cuts.cut_bores(), *cuts.cut_paths()])
-    meshes = cuts.meshes()
-    for mesh in dict.fromkeys(meshes.values()):
-        mesh.save(workspace.cache("cuts", f"{mesh.digest}.npz"))
-    record = _Record(meshes={name: mesh.digest for name, mesh in meshes.items()}, findings=tuple(findings))
-    write_json(record_file, record.model_dump(mode="json"))
-    return _with_meshes(assembly, meshes), findings
+
+    def compute() -> dict[str, Array]:
+        cuts = _Cuts(assembly)
+        findings = merged([*cuts.cut_bores(), *cuts.cut_paths()])
+        meshes, rows = cut_meshes(cuts.carvings)
+        files = [_RECORD.dump_json((rows, findings)), *(mesh.to_bytes() for mesh in meshes)]
+        return packed("files", [np.frombuffer(file, np.uint8) for file in files])
+
+    record, *files = unpacked("files", Cache(workspace, "cuts").arrays([assembly.digest], compute))
+    rows, findings = _RECORD.validate_json(record.tobytes())
+    meshes = [Mesh.from_bytes(file.tobytes(), "A part with its bores cut") for file in files]
+    changed = {name: meshes[row] for name, row in rows.items()}
+    return replace(assembly, meshes={**assembly.meshes, **changed}) if changed else assembly, findings
 
 
-def _with_meshes(assembly: Assembly, meshes: dict[str, Mesh]) -> Assembly:
-    return replace(assembly, meshes={**assembly.meshes, **meshes}) if meshes else assembly
+@dataclass(frozen=True, eq=False)
+class _Cut:
+    host: str
+    cutter: Manifold  # in the host's frame
+    most: float
+    pair: CoaxialPair
+    warning: Caused
 
 
 class _Cuts:
+    """All of a host's cuts are tried at once, since one after another takes time with the square of their number."""
+
     def __init__(self, assembly: Assembly) -> None:
         self._assembly, self._mechanism = assembly, Mechanism(assembly)
-        self._scale = assembly.tolerance_scale
-        self._carvings: dict[str, Carving] = {}
-
-    def _carving(self, name: str) -> Carving:
-        if name not in self._carvings:
-            self._carvings[name] = Carving(self._assembly.meshes[name])
-        return self._carvings[name]
+        self.carvings = {name: Carving(mesh) for name, mesh in assembly.meshes.items()}
+        self._to_own = cache(lambda name: np.linalg.inv(assembly.instances[name].matrix))
 
     def _part(self, name: str) -> str:
         return self._assembly.instances[name].part.name
 
-    def _world_bounds(self, name: str) -> Array:
-        return Box.filling(self._assembly.meshes[name].bounds).transformed(self._assembly.instances[name].matrix).bounds
+    def cut_bores(self) -> Iterator[Caused]:
+        made = list(self._bore(list(coaxial_pairs(self._mechanism))))
+        # One bore can uncover another: a wheel's recess, once the wheel is clear of its axle.
+        made += self._bore(list(dict.fromkeys(cut.pair for cut in made)))
+        return (cut.warning for cut in made)
 
-    def cut_bores(self) -> Iterator[Finding]:
-        bounds = {name: self._world_bounds(name) for name in self._assembly.meshes}
-        for first, second, coupling in coupled_pairs(self._mechanism, bounds):
-            if findings := list(self._bore_pair((first, second), coupling)):
-                # One bore can uncover another: a wheel's recess, once the wheel is clear of its axle.
-                yield from (*findings, *self._bore_pair((first, second), coupling))
+    def _bore(self, pairs: list[CoaxialPair]) -> Iterator[_Cut]:
+        solids, by_host = self._solids(pairs), defaultdict(list)
+        for pair in counting("Finding missing bores", pairs):
+            for choices in self._choices(pair, solids):
+                by_host[choices[0].host].append(choices)
+        for host, wanted in by_host.items():
+            best = [choices[0] for choices in wanted]
+            if len(best) > 1 and self._is_cut(host, best):
+                yield from best
+                continue
+            for choices in counting("Cutting bores", wanted):
+                if made := next((cut for cut in choices if self._is_cut(cut.host, [cut])), None):
+                    yield made
 
-    def _bore_pair(self, pair: tuple[str, str], coupling: Coupling) -> Iterator[Finding]:
-        to_axis = [np.linalg.inv(coupling.frame) @ self._assembly.instances[name].matrix for name in pair]
-        first, second = (self._carving(name).solid.transform(to[:3]) for name, to in zip(pair, to_axis, strict=True))
-        for choices in bores.BoreFinder((first, second), coupling, self._scale).choices():
-            for bore in choices:
-                host, pin = pair[bore.host], pair[1 - bore.host]
-                cutter = bore.cutter.transform(np.linalg.inv(to_axis[bore.host])[:3])
-                most = MOST_FOR_A_BORE if bore.held >= bores.HELD else MOST_OTHERWISE
-                if self._carving(host).cut(cutter, most, has_core=True) == "cut":
-                    x, y, z = transformed(bounds_of(bore.cutter).mean(axis=0), coupling.frame).round(4).tolist()
-                    message = (
-                        f"{self._part(host)} had no bore for {self._part(pin)} at {vector((x, y, z))}: the engine cut "
-                        f"one to fit {millimetres(bore.width)} across, with clearance."
-                    )
-                    finding = self._warning("bore_cut", host, pin, message)
-                    yield finding.model_copy(update={"joint": coupling.joint, "location": (x, y, z)})
-                    break
+    def _is_cut(self, host: str, cuts: list[_Cut]) -> bool:
+        most = min(cut.most for cut in cuts)
+        return self.carvings[host].cut([cut.cutter for cut in cuts], most, has_core=True) == "cut"
 
-    def cut_paths(self) -> Iterator[Finding]:
-        assembly, clearance = self._assembly, PATH_CLEARANCE * self._scale
-        copies = {name: [name] for name in assembly.instances}
-        copies |= {part.name: part.instance_names for part in assembly.design.parts}
+    def _solids(self, pairs: list[CoaxialPair]) -> dict[tuple[CoaxialPair, str], Manifold]:
+        """Of an instance with many neighbours, each gets only what is near enough to tell a shaft from a drum."""
+        assembly, regions = self._assembly, defaultdict[str, dict[CoaxialPair, Array]](dict)
+        for pair in pairs:
+            for name, other in (pair.names, pair.names[::-1]):
+                to_own = self._to_own(name) @ assembly.instances[other].matrix
+                bounds = transformed_bounds(assembly.meshes[other].bounds, to_own)
+                regions[name][pair] = grown(bounds, SLENDER / 2 * np.ptp(bounds, axis=0).max() + np.ptp(pair.travel))
+        solids: dict[tuple[CoaxialPair, str], Manifold] = {}
+        for name, near in regions.items():
+            checkpoint()
+            solid, count = self.carvings[name].solid, len(near)
+            pieces = cropped(solid, np.array(list(near.values()))) if count > FEW_NEIGHBOURS else [solid] * count
+            solids |= {(pair, name): piece for pair, piece in zip(near, pieces, strict=True)}
+        return solids
+
+    def _choices(self, pair: CoaxialPair, solids: dict[tuple[CoaxialPair, str], Manifold]) -> Iterator[list[_Cut]]:
+        to_own = {name: self._to_own(name) @ pair.frame for name in pair.names}
+        first, second = (solids[pair, name].transform(np.linalg.inv(to_own[name])[:3]) for name in pair.names)
+        for bores in BoreFinder((first, second), pair, self._assembly).choices():
+            cuts = []
+            for bore in bores:
+                host, pin = pair.names[bore.host], pair.names[1 - bore.host]
+                place = point_of(transformed(bounds_of(bore.cutter).mean(axis=0), pair.frame), 4)
+                message = (
+                    f"{self._part(host)} had no bore for {self._part(pin)} at {vector(place)}: the engine cut one to "
+                    f"fit {millimetres(bore.width)} across, with clearance."
+                )
+                warning = self._warning("bore_cut", host, pin, message, joint=pair.joint, location=place)
+                most = MOST_FOR_A_BORE if bore.held >= HELD else MOST_OTHERWISE
+                cuts.append(_Cut(host, bore.cutter.transform(to_own[host][:3]), most, pair, warning))
+            yield cuts
+
+    def cut_paths(self) -> Iterator[Caused]:
+        assembly, copies = self._assembly, defaultdict(list)
+        for name in assembly.instances:
+            for alias in {name, self._part(name)}:
+                copies[alias].append(name)
         for host, mesh in assembly.meshes.items():
             for name in dict.fromkeys((*assembly.instances[host].part.clear_of, *mesh.clear_of)):
-                if name not in copies:
+                if name in copies:
+                    yield from self._cut_clear(host, [m for m in copies[name] if m != host and m in assembly.meshes])
+                else:
                     message = f"{self._part(host)}'s script keeps clear of {name[:60]!r}, but no part has that name."
-                    yield self._warning("clearance_refused", host, host, message)
-                for mover in copies.get(name, ()):
-                    if mover != host and mover in assembly.meshes:
-                        paths = paths_between(self._mechanism, host, mover, clearance / 4)
-                        cutter = swept_volume(self._carving(mover).pieces, paths, clearance, mesh.bounds)
-                        yield from self._cut_path(host, mover, cutter)
+                    yield message, self._warning("clearance_refused", host, host, message)[1]
 
-    def _cut_path(self, host: str, mover: str, cutter: Manifold) -> Iterator[Finding]:
-        outcome = "untouched" if cutter.is_empty() else self._carving(host).cut(cutter, MOST_OTHERWISE)
-        part, other = self._part(host), self._part(mover)
-        if outcome == "cut":
-            clearance = millimetres(PATH_CLEARANCE * self._scale)
-            message = f"The engine cut the room that {other} needs out of {part}, with {clearance} of clearance."
-            yield self._warning("clearance_cut", host, mover, message)
-        elif outcome != "untouched":
-            message = f"{part} was not cut clear of {other}: {_REFUSALS[outcome]}. Model the opening in {part} itself."
-            yield self._warning("clearance_refused", host, mover, message)
+    def _cut_clear(self, host: str, movers: list[str]) -> Iterator[Caused]:
+        carving, clearance, cutters = self.carvings[host], PATH_CLEARANCE * self._assembly.tolerance_scale, {}
+        for mover in counting("Cutting clearances", movers):
+            paths = paths_between(self._mechanism, host, mover, clearance / 4)
+            volume = swept_volume(self.carvings[mover].pieces, paths, clearance, carving.mesh.bounds)
+            if not volume.is_empty():
+                cutters[mover] = volume
+        cutters = carving.reaching(cutters)
+        at_once = len(cutters) > 1 and carving.cut(list(cutters.values()), MOST_OTHERWISE) == "cut"
+        for mover in counting("Cutting clearances", cutters):
+            outcome = "cut" if at_once else carving.cut([cutters[mover]], MOST_OTHERWISE)
+            part, other = self._part(host), self._part(mover)
+            if outcome == "cut":
+                room = f"the room that {other} needs out of {part}, with {millimetres(clearance)} of clearance"
+                yield self._warning("clearance_cut", host, mover, f"The engine cut {room}.")
+            elif outcome != "untouched":
+                reason = f"{_REFUSALS[outcome]}. Model the opening in {part} itself"
+                yield self._warning("clearance_refused", host, mover, f"{part} was not cut clear of {other}: {reason}.")
 
-    def _warning(self, code: str, host: str, other: str, message: str) -> Finding:
-        parts = tuple(dict.fromkeys((host, other)))
-        return Finding(code=code, severity="warning", parts=parts, message=message, mend=(self._part(host),))
-
-    def meshes(self) -> dict[str, Mesh]:
-        """Of the instances that were cut. Those cut alike share one."""
-        made: list[tuple[Carving, Mesh]] = []
-        meshes = {}
-        for name, carving in self._carvings.items():
-            if carving.is_cut:
-                meshes[name] = next((mesh for other, mesh in made if carving.is_like(other)), None) or carving.to_mesh()
-                if all(meshes[name] is not mesh for _, mesh in made):
-                    made.append((carving, meshes[name]))
-        return meshes
-
-
-def _merged(assembly: Assembly, findings: list[Finding]) -> list[Finding]:
-    """One for each kind of cut between two parts."""
-    groups: dict[object, list[Finding]] = {}
-    for finding in findings:
-        parts = tuple(assembly.instances[name].part.name for name in finding.parts)
-        groups.setdefault((finding.code, parts, finding.code == "bore_cut" or finding.message), []).append(finding)
-    merged = []
-    for first, *others in groups.values():
-        parts = tuple(dict.fromkeys(name for finding in (first, *others) for name in finding.parts))
-        more = f" Likewise in {counted(len(others), 'more place')}." if others and first.code == "bore_cut" else ""
-        merged.append(first.model_copy(update={"parts": parts, "message": first.message + more}))
-    return merged
+    def _warning(self, code: str, host: str, other: str, message: str, **fields: Any) -> Caused:
+        parts, fix = tuple(dict.fromkeys((host, other))), (self._part(host),)
+        finding = Finding(code=code, severity="warning", parts=parts, message=message, mend=fix, **fields)
+        return (self._part(host), self._part(other)), finding

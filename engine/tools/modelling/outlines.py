@@ -6,18 +6,28 @@ import numpy as np
 from manifold3d import CrossSection, JoinType, Manifold, OpType
 
 from ...geometry.arrays import Array
-from ...geometry.solids import arrays_of
+from ...geometry.solids import arrays_of, bounds_of
 from ...geometry.transforms import transformed
 
 PROFILE_PLANES = 12
-MIN_SEGMENTS, MAX_SEGMENTS = 32, 192
+MIN_SEGMENTS, MAX_SEGMENTS = 32, 1024
 
 
-def merged(outlines: list[CrossSection]) -> CrossSection:
+def heights(solid: Manifold) -> tuple[float, float]:
+    bottom, top = bounds_of(solid)[:, 2].tolist()
+    return bottom, top
+
+
+def share_in(solid: Manifold, region: Manifold) -> float:
+    """How much of the region the solid fills."""
+    return float((solid ^ region).volume() / max(region.volume(), 1e-30))
+
+
+def _united(outlines: list[CrossSection]) -> CrossSection:
     return CrossSection.batch_boolean(outlines, OpType.Add)
 
 
-def grown(outline: CrossSection, distance: float) -> CrossSection:
+def offset(outline: CrossSection, distance: float) -> CrossSection:
     """With its corners kept sharp."""
     return outline.offset(distance, JoinType.Miter).simplify(abs(distance) / 20)
 
@@ -28,7 +38,7 @@ def profile_of(solid: Manifold, planes: int = PROFILE_PLANES) -> CrossSection:
     widest, middle = points[np.argmax((points**2).sum(axis=1))], points.mean(axis=0)
     angles = math.degrees(math.atan2(widest[1], widest[0])) + np.arange(planes) * 180 / planes
     angles = np.append(angles, math.degrees(math.atan2(middle[1], middle[0])))
-    half = merged([solid.rotate((0, 0, -angle)).rotate((-90, 0, 0)).slice(0) for angle in angles.tolist()])
+    half = _united([solid.rotate((0, 0, -angle)).rotate((-90, 0, 0)).slice(0) for angle in angles.tolist()])
     return half + half.mirror((1, 0))
 
 
@@ -41,18 +51,19 @@ def revolved(profile: CrossSection, tolerance: float) -> Manifold:
     if profile.is_empty():
         return Manifold()
     needed = math.pi * math.sqrt(max(profile.bounds()[2], 0) / (2 * tolerance))
-    return outer_half(profile).revolve(int(np.clip(8 * math.ceil(needed / 8), MIN_SEGMENTS, MAX_SEGMENTS)))
+    segments = int(np.clip(8 * math.ceil(needed / 8), MIN_SEGMENTS, MAX_SEGMENTS))
+    return outer_half(profile).simplify(tolerance / 4).revolve(segments)
 
 
 def extruded(outline: CrossSection, bottom: float, top: float) -> Manifold:
     return Manifold() if outline.is_empty() else outline.extrude(top - bottom).translate((0, 0, bottom))
 
 
-def shifts(offsets: Array) -> Array:
-    """A path of plain moves by (K, 2) offsets."""
+def slid_outline(outline: CrossSection, *offsets: tuple[float, float]) -> CrossSection:
+    """What it covers between plain shifts."""
     path = np.tile(np.eye(4), (len(offsets), 1, 1))
     path[:, :2, 3] = offsets
-    return path
+    return swept_outline(outline, path)
 
 
 def swept_outline(outline: CrossSection, path: Array) -> CrossSection:
@@ -67,7 +78,7 @@ def swept_outline(outline: CrossSection, path: Array) -> CrossSection:
         if len(triangles := _advances(starts[step], ends[step], starts[step + 1], ends[step + 1])):
             covered.append(CrossSection(list(triangles)))
         covered.append(outline.transform(path[step + 1][:2, [0, 1, 3]]))
-    return merged(covered)
+    return _united(covered)
 
 
 def _advances(start: Array, end: Array, next_start: Array, next_end: Array) -> Array:

@@ -1,19 +1,20 @@
 """Giving a cut solid back the shading and regions of the mesh that it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from manifold3d import Manifold
 
-from ...geometry.arrays import Array
-from ...geometry.bounds import bounds_around
+from ...geometry.arrays import Array, cross, unit
 from ...geometry.mesh import Mesh
+from ...geometry.shells import area_vectors
 from ...geometry.solids import SHEET_THICKNESS, arrays_of
+from ...geometry.triangle_tree import TriangleTree
+from ...geometry.triangles import triangle_array
 
 SMOOTH = np.cos(np.radians(35))  # new faces that meet at less than this angle are shaded as one
 SAME_PLANE = 0.99
-BATCH = 48
 
 
 def joined_arrays(solids: Sequence[Manifold]) -> tuple[Array, Array]:
@@ -26,18 +27,17 @@ def joined_arrays(solids: Sequence[Manifold]) -> tuple[Array, Array]:
 def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
     """Faces on the original's surface take its normals and regions; a cut face takes its piece's main region."""
     vertices, triangles = joined_arrays(pieces)
-    corners, old = vertices[triangles], _Faces(original)
-    areas, normals = _areas_and_normals(corners)
-    sources = np.full(len(triangles), -1)
-    centers = corners.mean(axis=1)
-    for batch, candidates in _batches(centers, np.arange(len(centers)), old.bounds, np.flatnonzero(old.areas > 0)):
-        sources[batch] = old.under(centers[batch], normals[batch], candidates)
-    kept = sources >= 0
+    corners, vectors = vertices[triangles], area_vectors(vertices, triangles)
+    areas, normals = np.linalg.norm(vectors, axis=1), unit(vectors)
+    sources = _sources(original, corners.mean(axis=1))
+    old_normals = unit(area_vectors(original.vertices, original.triangles[sources]))
+    kept = (sources >= 0) & (np.abs((normals * old_normals).sum(axis=1)) >= SAME_PLANE)
     shading = np.empty((len(triangles), 3, 3))
-    shading[kept] = old.normals_at(corners[kept], normals[kept], sources[kept])
+    shading[kept] = _interpolated(original, sources[kept], corners[kept])
     shading[~kept] = _smoothed(triangles[~kept], normals[~kept], areas[~kept])
-    lengths = np.linalg.norm(shading, axis=2, keepdims=True)
-    shading = np.where(lengths > 1e-20, shading / np.maximum(lengths, 1e-20), normals[:, None])
+    # The original may have been wound inside out.
+    shading[(shading.sum(axis=1) * normals).sum(axis=1) < 0] *= -1
+    shading = np.where(np.linalg.norm(shading, axis=2, keepdims=True) > 1e-20, unit(shading), normals[:, None])
     regions = original.regions[sources]
     for faces in np.split(np.arange(len(triangles)), np.cumsum([piece.num_tri() for piece in pieces])[:-1]):
         shares = np.bincount(regions[faces], areas[faces] * kept[faces])
@@ -51,52 +51,27 @@ def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
     )
 
 
-class _Faces:
-    def __init__(self, mesh: Mesh) -> None:
-        self._shading, self._corners = mesh.normals, mesh.vertices[mesh.triangles]
-        self.areas, self._normals = _areas_and_normals(self._corners)
-        self.bounds = np.stack([self._corners.min(axis=1), self._corners.max(axis=1)], axis=1)
-        opposite = np.roll(self._corners, -2, axis=1) - np.roll(self._corners, -1, axis=1)
-        # (T, 3, 4): each row turns a homogeneous point into one barycentric weight.
-        slopes = np.cross(self._normals[:, None], opposite) / np.maximum(2 * self.areas, 1e-30)[:, None, None]
-        offsets = -(slopes * np.roll(self._corners, -1, axis=1)).sum(axis=2, keepdims=True)
-        self._weights = np.concatenate([slopes, offsets], axis=2)
-
-    def under(self, points: Array, normals: Array, candidates: Array) -> Array:
-        """For each point, the candidate face that it lies on, or -1."""
-        planes, weights = self._normals[candidates], self._weights[candidates]
-        heights = np.abs(points @ planes.T - (planes * self._corners[candidates, 0]).sum(axis=1))
-        facing = normals @ planes.T
-        outside = -(weights[:, :, :3] @ points.T + weights[:, :, 3:]).min(axis=1).T
-        misfit = heights + SHEET_THICKNESS * (np.maximum(outside, 0) + (1 - facing) / 100)
-        misfit[(heights > SHEET_THICKNESS) | (np.abs(facing) < SAME_PLANE) | (outside > 0.02)] = np.inf
-        return np.where(np.isfinite(misfit.min(axis=1)), candidates[misfit.argmin(axis=1)], -1)
-
-    def normals_at(self, corners: Array, normals: Array, faces: Array) -> Array:
-        weights = self._weights[faces]
-        mix = np.maximum(corners @ weights[:, :, :3].transpose(0, 2, 1) + weights[:, None, :, 3], 0)
-        shading = mix @ self._shading[faces]
-        # The original may have been wound inside out.
-        return np.asarray(shading * np.where((shading.sum(axis=1) * normals).sum(axis=1) < 0, -1, 1)[:, None, None])
+def _sources(mesh: Mesh, centres: Array) -> Array:
+    """The face of the mesh that each lies on, or -1. Most are the very centre of a face that no cut touched."""
+    old = mesh.vertices[mesh.triangles].mean(axis=1)
+    keys, old_keys = (np.ascontiguousarray(points.round(10) + 0.0).view("V24").ravel() for points in (centres, old))
+    _, rows, same = np.intersect1d(keys, old_keys, return_indices=True)
+    sources = np.full(len(centres), -1)
+    sources[rows] = same
+    others = np.setdiff1d(np.flatnonzero(area_vectors(mesh.vertices, mesh.triangles).any(axis=1)), same)
+    if len(others):
+        tree, new = TriangleTree(triangle_array(mesh.vertices, mesh.triangles[others])), sources < 0
+        distances, nearest = tree.nearest(centres[new].T, SHEET_THICKNESS)
+        sources[new] = np.where(distances <= SHEET_THICKNESS, others[tree.order[nearest]], -1)
+    return sources
 
 
-def _batches(points: Array, members: Array, bounds: Array, candidates: Array) -> Iterator[tuple[Array, Array]]:
-    """Small groups of nearby points, each with the faces whose bounds come near it."""
-    low, high = bounds_around(points[members]) + np.array([[-SHEET_THICKNESS], [SHEET_THICKNESS]])
-    candidates = candidates[((bounds[candidates, 0] <= high) & (bounds[candidates, 1] >= low)).all(axis=1)]
-    if not len(candidates):
-        return
-    if len(members) <= BATCH:
-        yield members, candidates
-        return
-    for half in np.array_split(members[np.argsort(points[members, np.argmax(high - low)], kind="stable")], 2):
-        yield from _batches(points, half, bounds, candidates)
-
-
-def _areas_and_normals(corners: Array) -> tuple[Array, Array]:
-    crossed = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    lengths = np.linalg.norm(crossed, axis=1)
-    return lengths / 2, crossed / np.maximum(lengths, 1e-30)[:, None]
+def _interpolated(mesh: Mesh, faces: Array, points: Array) -> Array:
+    """The mesh's normals at (T, 3, 3) points on those faces, by barycentric weights."""
+    spokes = mesh.vertices[mesh.triangles[faces]][:, None] - points[:, :, None]
+    facing = unit(area_vectors(mesh.vertices, mesh.triangles[faces]))[:, None, None]
+    weights = (cross(np.roll(spokes, -1, axis=2), np.roll(spokes, -2, axis=2)) * facing).sum(axis=3)
+    return np.asarray(np.maximum(weights, 0) @ mesh.normals[faces])
 
 
 def _smoothed(triangles: Array, normals: Array, areas: Array) -> Array:

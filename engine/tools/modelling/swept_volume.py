@@ -11,7 +11,7 @@ from ...geometry.bounds import bounds_gaps
 from ...geometry.boxes import Box
 from ...geometry.solids import arrays_of, bounds_of, union
 from ...geometry.transforms import STILL, frame_along, motion_plane, slide_direction, transformed
-from .outlines import extruded, grown, profile_of, revolved, swept_outline
+from .outlines import extruded, offset, profile_of, revolved, swept_outline
 
 CONVEX = 0.995  # the share of its hull that a piece fills
 FEW_LAYERS = 6
@@ -82,14 +82,14 @@ def _flat_sweep(solid: Manifold, path: Array, clearance: float) -> Manifold:
     """For a motion in the XY plane."""
     turned = np.ptp(np.unwrap(np.arctan2(path[:, 1, 0], path[:, 0, 0])))
     if np.abs(path[:, :2, 3]).max() < STILL and turned > 2 * np.pi - 1e-3:
-        return revolved(grown(profile_of(solid, TURN_PLANES), clearance), clearance / 4)
+        return revolved(offset(profile_of(solid, TURN_PLANES), clearance), clearance / 4)
     levels = _levels(solid, clearance)
     if len(levels) > FEW_LAYERS + 1 and _is_convex(solid):
         return _hull_chain(solid, path, clearance)
     layers = []
     for bottom, top in pairwise(levels):
         covered = swept_outline(_slab(solid, bottom, top).project().simplify(clearance / 8), path)
-        layers.append(extruded(grown(covered, clearance), bottom - clearance, top + clearance))
+        layers.append(extruded(offset(covered, clearance), bottom - clearance, top + clearance))
     return union(layers)
 
 
@@ -117,7 +117,7 @@ def _slid_layers(piece: Manifold, ends: Array, direction: Array, clearance: floa
     frame, length = frame_along(direction), float(np.linalg.norm(ends[1] - ends[0]))
     local = piece.translate(tuple(ends[0])).transform(np.linalg.inv(frame)[:3])
     layers = [
-        extruded(grown(_slab(local, bottom, top).project(), clearance), bottom - clearance, top + length + clearance)
+        extruded(offset(_slab(local, bottom, top).project(), clearance), bottom - clearance, top + length + clearance)
         for bottom, top in pairwise(_levels(local, clearance))
     ]
     return union(layers).transform(frame[:3])

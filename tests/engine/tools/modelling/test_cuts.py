@@ -1,5 +1,6 @@
 import itertools
 import math
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,11 @@ from manifold3d import Manifold
 from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.geometry.solids import solid_of
 from opentopos.engine.motion.mechanism import Mechanism
+from opentopos.engine.substrate.errors import Stopped
+from opentopos.engine.substrate.progress import watching
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.modelling import cuts
+from opentopos.engine.tools.modelling.carving import Carving
 from opentopos.engine.tools.modelling.cuts import cut_clearances
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.mechanisms import X, Y, Z, assemble, box, cylinder, joint, mesh_of
@@ -72,12 +76,15 @@ def test_every_missing_bore_of_a_linkage_is_cut_loop_pins_included(workspace, mo
 LEVER = box((-0.01, -0.01, 0.12), (0.12, 0.01, 0.13))
 PINS = {
     "round": (BLOCK, upright(0.01, -0.02, 0.125) + LEVER, TURN),
+    "thin, with eight sides": (BLOCK, upright(0.002, 0.05, 0.125, 8) + LEVER, TURN),
     "blind": (BLOCK, upright(0.01, 0.05, 0.125) + LEVER, TURN),
     "hexagonal": (BLOCK, upright(0.012, 0.02, 0.125, 6) + LEVER, TURN),
     "knurled": (BLOCK, upright(0.012, 0.02, 0.125, 9) + upright(0.012, 0.02, 0.125, 9).rotate((0, 0, 20)), TURN),
     "flanged": (BLOCK, upright(0.006, 0.02, 0.125) + upright(0.02, 0.095, 0.11), TURN),
     "ball": (BLOCK, Manifold.sphere(0.02, 32).translate((0, 0, 0.095)) + upright(0.005, 0.1, 0.2), TURN),
     "tube": (BLOCK, upright(0.02, -0.02, 0.125) - upright(0.016, -1, 1), TURN),
+    "knuckle in an edge": (BLOCK.translate((0.152, 0, 0)), upright(0.006, 0.03, 0.07), TURN),
+    "sunk turntable": (BLOCK, upright(0.1, 0.09, 0.12), TURN),
     "too tight": (BLOCK - upright(0.007, -1, 1), upright(0.01, -0.02, 0.125), TURN),
     "through a sheet": (box((-0.15, -0.15, 0.05), (0.15, 0.15, 0.0508)), upright(0.004, 0, 0.1), TURN),
     "piston": (upright(0.025, 0, 0.3), upright(0.02, 0.1, 0.13) + upright(0.006, 0.12, 0.4), LIFT),
@@ -108,11 +115,13 @@ PULL = joint("move", "Host", "Mover", "prismatic", (0, 0, 0), (0, -1, 0), (0, 0.
 OPEN_BOX = BLOCK - box((-0.14, -0.14, 0.01), (0.14, 0.14, 1))
 LID = box((-0.15, -0.15, 0.095), (0.15, 0.15, 0.11))
 FLAP = joint("move", "Host", "Mover", "revolute", (0, 0.15, 0.1), (-1, 0, 0), (0, 1.5))
+HOUSING = box((-0.15, -0.15, 0), (0.15, 0.15, 0.3)) - box((-0.14, -0.14, 0.01), (0.14, 0.14, 1))
 FAULTS = {
     "hollow drawer in a block": (BLOCK, TRAY, PULL),
     "solid drawer in a block": (BLOCK, box((-0.1, -0.16, 0.02), (0.1, 0.1, 0.08)), PULL),
     "slender solid drawer in a block": (BLOCK, box((-0.018, -0.155, 0.03), (0.018, 0.1, 0.06)), PULL),
     "square peg that turns": (BLOCK, upright(0.012, 0.02, 0.125, 4) + LEVER, TURN),
+    "small square peg that turns": (BLOCK, upright(0.008, 0.09, 0.11, 4), TURN),
     "drawer too wide": (BLOCK - box((-0.037, -1, 0.019), (0.037, 0.11, 0.081)), TRAY, PULL),
     "drawer too deep": (BLOCK - box((-0.041, -1, 0.019), (0.041, 0.096, 0.081)), TRAY, PULL),
     "hinged lid sunk": (OPEN_BOX, LID, FLAP),
@@ -122,6 +131,21 @@ FAULTS = {
     "door edge sunk": (box((-0.1, -0.1, 0), (0.009, 0.1, 0.4)), box((-0.009, -0.009, 0.01), (0.3, 0.009, 0.39)), TURN),
     "pin wider than its link": (box((-0.15, -0.005, 0.04), (0.15, 0.005, 0.05)), upright(0.01, 0, 0.1), TURN),
     "pin 0.2 mm too tight": (BLOCK - upright(0.0098, -1, 1), upright(0.01, -0.02, 0.125), TURN),
+    "drum through the side walls": (HOUSING, upright(0.153, 0.02, 0.25), TURN),
+    "drum that scrapes the side walls": (HOUSING, upright(0.144, 0.02, 0.25), TURN),
+    "drum through one side wall": (HOUSING.translate((0.02, 0, 0)), upright(0.135, 0.02, 0.25), TURN),
+    "drum through the end wall": (HOUSING, upright(0.12, -0.004, 0.25), TURN),
+    "hollow drum through the end wall": (HOUSING, upright(0.12, -0.004, 0.25) - upright(0.11, -1, 0.24), TURN),
+    "drum wider than a solid housing": (HOUSING.hull(), upright(0.153, 0.2, 0.31), TURN),
+    "drum wider than a round housing": (
+        upright(0.15, 0, 0.3) - upright(0.14, 0.01, 1),
+        upright(0.153, 0.02, 0.25),
+        TURN,
+    ),
+    "tyre in its mudguard": (box((0.146, -0.1, 0), (0.16, 0.1, 0.3)), upright(0.15, 0.1, 0.14, 96), TURN),
+    "knuckle through a panel": (box((-0.1, -0.002, 0), (0.1, 0.002, 0.3)), upright(0.006, 0.1, 0.15), TURN),
+    "piston wider than its barrel": (box((-0.019, -0.03, 0), (0.019, 0.03, 0.3)), upright(0.02, 0.1, 0.4), LIFT),
+    "piston out of its barrel's side": (box((-0.018, -0.03, 0), (0.03, 0.03, 0.3)), upright(0.02, 0.1, 0.4), LIFT),
     "turntable sunk 0.3 mm": (BLOCK, upright(0.08, 0.0997, 0.11), TURN),
 }
 
@@ -148,6 +172,46 @@ def test_a_wall_that_a_rod_reaches_only_by_sliding_is_not_bored(workspace):
     cut, _ = cut_clearances(workspace, assembly)
     assert worst_overlap(cut, 0) < 0.01
     assert worst_overlap(cut) > 500
+
+
+BARREL = upright(0.03, 0, 0.2)
+RAMS = {
+    "rod": (upright(0.02, 0.1, 0.45), -0.2),
+    "tube": (upright(0.02, 0.1, 0.45) - upright(0.016, 0, 1), -0.2),
+    "square bar": (box((-0.012, -0.012, 0.1), (0.012, 0.012, 0.45)), -0.2),
+    "piston drawn out": (upright(0.02, 0.08, 0.1) + upright(0.006, 0.09, 0.45), 0.2),
+    "piston on a through rod": (upright(0.02, 0.1, 0.12) + upright(0.006, -0.25, 0.45), -0.2),
+}
+
+
+@pytest.mark.parametrize("kind", RAMS)
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_sliding_bore_leaves_a_closed_end_for_the_checks_to_find(workspace, kind, swapped):
+    ram, stroke = RAMS[kind]
+    push = {**LIFT, "limit": sorted((0, stroke))}
+    push |= {"parent": "Mover", "child": "Host", "axis": (0, 0, -1)} if swapped else {}
+    cut, _ = cut_clearances(workspace, pair(BARREL, ram, push))
+    barrel = placed(cut, "Host")
+    assert (barrel ^ ram).volume() + (barrel ^ ram.translate((0, 0, 0.48 * stroke))).volume() < 1e-12
+    assert (barrel ^ ram.translate((0, 0, 0.52 * stroke))).volume() > 5e-7
+
+
+@pytest.mark.parametrize("clear", [False, True])
+def test_many_copies_are_cut_from_their_host_together(workspace, monkeypatch, clear):
+    grid = [{"translation": (0.03 * x, 0.03 * y, 0)} for x in range(-2, 3) for y in range(-2, 3)]
+    knob = upright(0.008, 0.09, 0.11, 4 if clear else 24)
+    fields = {"Host": {"clear_of": ["Mover"] * clear}, "Mover": {"instances": [*grid, {"translation": (0, 0, 0.03)}]}}
+    calls, cut_once = [], Carving.cut
+    monkeypatch.setattr(Carving, "cut", lambda *given, **named: calls.append(1) or cut_once(*given, **named))
+    cut, findings = cut_clearances(workspace, assemble("panel", {"Host": BLOCK, "Mover": knob}, [TURN], [], fields))
+    assert (len(calls), [len(finding.parts) for finding in findings]) == (1, [26])
+    assert sum((placed(cut, "Host") ^ placed(cut, f"Mover_{index}")).volume() for index in range(25)) < 1e-12
+
+
+def test_cutting_stops_when_it_is_cancelled(workspace):
+    cancel = threading.Event()
+    with pytest.raises(Stopped), watching(cancel, lambda *_: cancel.set()):
+        cut_clearances(workspace, cart())
 
 
 def test_a_screw_is_bored_through_the_body_that_its_jaw_slides_on(workspace):
