@@ -35,6 +35,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Density = Annotated[float, Field(gt=0, le=30_000)]
 Point = tuple[Metres, Metres, Metres]
 Color = tuple[Fraction, Fraction, Fraction, Fraction]
+Finish = Literal["matte", "satin", "gloss"]
 JointType = Literal["fixed", "revolute", "prismatic", "continuous"]
 
 
@@ -59,6 +60,7 @@ class NamedMaterial(Document):
 
     prompt: Text
     color_rgba: Color | None = None
+    finish: Finish | None = None  # overrides the prompt's
     density: Density | None = None
 
 
@@ -78,6 +80,7 @@ class Part(Document):
     geometry_strategy: Text = ""
     material: Name | None = None
     color_rgba: Color | None = None
+    finish: Finish | None = None  # overrides the prompt's
     texture: Texture | None = None
     density: Density | None = None
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)

@@ -1,22 +1,36 @@
-"""joints.yaml: compiled from the design, and overriding it wherever an agent or a person changed an entry."""
+"""joints.yaml: compiled from the design, and overriding it in the fields that an agent or the user changed."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+import math
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Literal
 
 import yaml
 from pydantic import Field, field_validator
 
-from ..substrate.documents import Document
+from ..substrate.documents import Document, validate
 from ..substrate.errors import InputError
 from ..substrate.files import digest
 from .design import MAX_INSTANCES, Design, Joint
 from .instances import check_tree, expand_joints
 
 HEADER = """\
-# Metres and radians, in the world at the rest pose. This file overrides the design's joints.
-# An entry that you change is kept and locked against agents. Delete an entry to get the design's back.
+# Metres and radians, in the world at the rest pose. A field that you change here overrides the design's,
+# and locks its joint against agents. Delete an entry to get the design's back.
 """
+_OUR_COMMENT = re.compile(r"# (Metres and radians, in the|and locks its joint against|An entry that you change is)")
+_VERSION_1_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("name", "parent", "child", "type", "origin_xyz", "axis", "limit", "passive", "contact_xyz"), True),
+    "mimic": {"joint", "multiplier"},
+    "requires": {"joint", "range"},
+}
+
+Fields = dict[str, Any]
 
 
 class JointsFile(Document):
@@ -30,27 +44,58 @@ class JointsFile(Document):
 
 
 class Provenance(Document):
-    """For each child, what the design compiled to and what the engine wrote. Any other entry is a person's."""
+    """By child: a digest of the design's joint, and the engine's entry. What differs from that is the user's."""
 
-    version: Literal[1] = 1
-    written: dict[str, tuple[tuple[str, str], ...]] = {}
+    version: Literal[1, 2] = 2
+    entries: dict[str, tuple[str, Joint]] = {}
+    written: dict[str, tuple[tuple[str, str], ...]] = {}  # version 1, which has only a digest of the entry
 
-    def including(self, other: "Provenance") -> "Provenance":
-        children = {**self.written, **other.written}
-        return Provenance(written={c: (*self.written.get(c, ()), *other.written.get(c, ())) for c in children})
+    def baseline(self, stored: Joint, compiled: Joint) -> tuple[Joint, bool]:
+        """The entry before the user edited it, and whether the design has changed the joint since."""
+        if stored.child in self.entries:
+            designed, entry = self.entries[stored.child]
+            return entry, designed != _fingerprint(compiled)
+        # The edited fields are those which, put back to the design's values, give the recorded digest.
+        recorded = {entry: designed for designed, entry in self.written.get(stored.child, ())}
+        designs = differences(compiled, stored)
+        for count in range(len(designs) + 1 if recorded else 0):
+            for fields in combinations(designs, count):
+                entry = stored.model_copy(update={field: designs[field] for field in fields})
+                if designed_then := recorded.get(_version_1_fingerprint(entry)):
+                    return entry, designed_then != _version_1_fingerprint(compiled)
+        return compiled, False
 
 
 def _fingerprint(joint: Joint) -> str:
-    return digest(joint.model_dump())[:12]
+    return digest(joint.model_dump(exclude_defaults=True))[:12]
+
+
+def _version_1_fingerprint(joint: Joint) -> str:
+    return digest(joint.model_dump(include=_VERSION_1_FIELDS))[:12]
+
+
+def differences(joint: Joint, other: Joint) -> Fields:
+    """The first joint's values, where they differ."""
+    return {} if joint is other else {name: value for name, value in joint if value != getattr(other, name)}
 
 
 @dataclass(frozen=True)
 class JointSet:
     """Joints by child, since every instance but the root hangs on exactly one."""
 
-    compiled: Mapping[str, Joint]
-    current: Mapping[str, Joint]
-    locked: frozenset[str]
+    compiled: Mapping[str, Joint]  # the design's
+    base: Mapping[str, Joint]  # with the changes of agents and of the engine
+    edits: Mapping[str, Fields]  # the user's
+
+    @cached_property
+    def current(self) -> dict[str, Joint]:
+        joints = dict(self.base)
+        for child, fields in self.edits.items():
+            # The design may have made the joint continuous since, which would drop the limit.
+            limited = {"type": "revolute"} if fields.get("limit") and joints[child].type == "continuous" else {}
+            source = f"joints.yaml: {joints[child].name}, with your {' and '.join(fields)} over the design's joint"
+            joints[child] = validate(dict(joints[child]) | limited | fields, Joint, source)
+        return joints
 
     @property
     def joints(self) -> tuple[Joint, ...]:
@@ -58,56 +103,92 @@ class JointSet:
 
     @property
     def locked_names(self) -> set[str]:
-        return {self.current[child].name for child in self.locked}
+        return {self.current[child].name for child in self.edits}
 
-    def changed(self, joints: Sequence[Joint], *, by_person: bool) -> "JointSet":
-        """With these entries replaced. Only a person replaces a locked one."""
-        changes = {
-            joint.child: joint
-            for joint in joints
-            if joint != self.current.get(joint.child) and (by_person or joint.child not in self.locked)
-        }
-        return JointSet(self.compiled, {**self.current, **changes}, self.locked.union(changes if by_person else ()))
+    def changed(self, joints: Iterable[Joint], *, by_user: bool) -> "JointSet":
+        """With the fields in which these joints differ. Only the user changes a field that they have edited."""
+        base, edits = dict(self.base), dict(self.edits)
+        for joint in joints:
+            child = joint.child
+            fields = differences(joint, self.current.get(child, joint))
+            if by_user:
+                merged = edits.get(child, {}) | fields
+                edits[child] = {name: value for name, value in merged.items() if value != getattr(base[child], name)}
+            elif free := {name: value for name, value in fields.items() if name not in edits.get(child, ())}:
+                base[child] = base[child].model_copy(update=free)
+        return JointSet(self.compiled, base, {child: fields for child, fields in edits.items() if fields})
 
-    def as_designed(self, children: Sequence[str]) -> "JointSet":
-        designed = {child: self.compiled[child] for child in children if child in self.compiled}
-        return JointSet(self.compiled, {**self.current, **designed}, self.locked.difference(designed))
+    def without_edits(self, dropped: Mapping[str, Iterable[str]]) -> "JointSet":
+        kept = {c: {n: v for n, v in edit.items() if n not in dropped.get(c, ())} for c, edit in self.edits.items()}
+        return replace(self, edits={child: fields for child, fields in kept.items() if fields})
+
+    def overrides(self) -> list[str]:
+        """A sentence for each way in which the joints differ from the design's."""
+        groups: dict[tuple[str, ...], list[Joint]] = defaultdict(list)
+        for child, joint in self.current.items():
+            groups[tuple(differences(joint, self.compiled[child]))].append(joint)
+        notes = []
+        for fields, (first, *others) in groups.items():
+            ours, designs = (joint.model_dump(mode="json") for joint in (first, self.compiled[first.child]))
+            values = "; ".join(f"{name} is {ours[name]}, not {designs[name]}" for name in fields)
+            more = f" Likewise for {len(others)} more." if others else ""
+            notes += [f"src/joints.yaml overrides the design in {first.name}: {values}.{more}"] if fields else []
+        return notes
+
+    def travel_left(self, child: str) -> float:
+        """As a share of the design's."""
+        (low, high), (least, most) = (joints[child].limit or (0, math.tau) for joints in (self.current, self.compiled))
+        return (high - low) / (most - least) if most > least else 1.0
 
     def provenance(self) -> Provenance:
-        written: dict[str, tuple[tuple[str, str], ...]] = {}
-        for child, compiled in self.compiled.items():
-            engines = compiled if child in self.locked else self.current.get(child, compiled)
-            written[child] = ((_fingerprint(compiled), _fingerprint(engines)),)
-        return Provenance(written=written)
+        return Provenance(entries={c: (_fingerprint(self.compiled[c]), joint) for c, joint in self.base.items()})
 
-    def to_yaml(self) -> str:
-        entries = [joint.model_dump(mode="json", exclude_none=True) for joint in self.joints]
-        for entry in entries:
-            if not entry["passive"]:
-                del entry["passive"]
-        body = yaml.safe_dump({"version": 1, "joints": entries}, sort_keys=False, default_flow_style=None)
-        return HEADER + body
+    def to_yaml(self, earlier: str = "") -> str:
+        """The user's comments in the earlier text stay with their entries."""
+        comments, dumper = _comments(earlier), getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+        text = [HEADER, *comments.pop("", ()), "version: 1\njoints:\n"]
+        for child, joint in self.current.items():
+            entry = joint.model_dump(mode="json", exclude_defaults=True)
+            text += [
+                *comments.pop(child, ()),
+                yaml.dump([entry], None, dumper, sort_keys=False, default_flow_style=None),
+            ]
+        return "".join([*text, *(line for lines in comments.values() for line in lines)])
+
+
+def _comments(text: str) -> dict[str, list[str]]:
+    """By the child of the entry that they are in or above. No value in the file can hold a #."""
+    found: dict[str, list[str]] = defaultdict(list)
+    if comments := [match for match in re.finditer(r"#[^\r\n]*", text) if not _OUR_COMMENT.match(match[0])]:
+        document = yaml.compose(text, yaml.SafeLoader)
+        lists = [node for _, node in document.value if isinstance(node, yaml.SequenceNode)] if document else []
+        entries = [{key.value: node for key, node in entry.value} for nodes in lists for entry in nodes.value]
+        ends = [text.find("\n", max(node.end_mark.index for node in entry.values())) % len(text) for entry in entries]
+        for comment in comments:
+            index = bisect(ends, comment.start())
+            inside = index < len(entries) and comment.start() > text.find("joints:")
+            found[entries[index]["child"].value if inside else ""].append(f"{comment[0]}\n")
+    return found
 
 
 def merge_joints(design: Design, stored: JointsFile, provenance: Provenance, sources: tuple[str, str]) -> JointSet:
     """Compile the design's joints and keep the stored changes. `sources` names the two files in errors."""
     design_source, joints_source = sources
     compiled = {joint.child: joint for joint in expand_joints(design, design_source)}
-    instances = {name for part in design.parts for name in part.instance_names}
-    current, locked, seen = dict(compiled), set(), set()
+    base, edits, seen, strays = dict(compiled), {}, set(), []
     for joint in stored.joints:
-        if joint.child in seen:
-            raise InputError(f"{joints_source}: joints[{joint.name}].child: {joint.child} already has a parent")
-        seen.add(joint.child)
-        history = provenance.written.get(joint.child, ())
-        compiled_then = [before for before, written in history if written == _fingerprint(joint)]
-        if joint == compiled.get(joint.child) or (history and joint.child not in instances):
-            continue
-        if not compiled_then:
-            current[joint.child] = joint
-            locked.add(joint.child)
-        elif joint.child in compiled and _fingerprint(compiled[joint.child]) in compiled_then:
+        child = joint.child
+        if child in seen:
+            raise InputError(f"{joints_source}: joints[{joint.name}].child: {child} already has a parent")
+        seen.add(child)
+        if child not in compiled:
+            strays += [] if child in provenance.entries or child in provenance.written else [joint]
+        elif joint != compiled[child]:
+            entry, redesigned = provenance.baseline(joint, compiled[child])
             # An agent's change lasts until the design itself says something new about this joint.
-            current[joint.child] = joint
-    check_tree(design, list(current.values()), joints_source)
-    return JointSet(compiled, current, frozenset(locked))
+            base[child] = compiled[child] if redesigned else entry
+            if fields := differences(joint, entry).keys() & differences(joint, base[child]).keys():
+                edits[child] = {name: value for name, value in joint if name in fields}
+    joints = JointSet(compiled, base, edits)
+    check_tree(design, [*joints.joints, *strays], joints_source)
+    return joints

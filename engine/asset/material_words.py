@@ -91,6 +91,10 @@ def _finished(kind: Kind, text: str) -> Kind:
     return kind
 
 
+def with_finish(kind: Kind, finish: str) -> Kind:
+    return replace(kind, roughness=next(roughness for words, roughness in _ROUGHNESS if _says(finish, words)))
+
+
 def _named_color(text: str, kind: Kind) -> Rgb | None:
     first = re.split(r" (?:with|and) ", text)[0]
     named = [COLOR_WORDS[word] for word in re.findall(r"[a-z]+", first) if word in COLOR_WORDS]

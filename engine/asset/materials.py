@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .design import Color, Design, Part
 from .material_kinds import MATERIAL_KINDS, Pattern
-from .material_words import kind_of
+from .material_words import kind_of, with_finish
 
 __all__ = ["MATERIAL_KINDS", "Material", "material_for"]
 
@@ -35,13 +35,14 @@ def material_for(design: Design, part: Part, region: str = "") -> Material:
     """The named material of a region, or else the part's own."""
     name = region if region in design.materials else part.material
     named = design.materials[name] if name else None
-    prompt, color = (named.prompt, named.color_rgba) if named else ("", None)
+    prompt, color, finish = (named.prompt, named.color_rgba, named.finish) if named else ("", None, None)
     if region not in design.materials:
         # What a part says for itself comes before the material it shares with others.
-        own = (part.texture.prompt if part.texture and not named else prompt, part.color_rgba or color)
-        if own != (prompt, color):
-            name, (prompt, color) = None, own
-    kind = kind_of(prompt)
+        own_prompt = part.texture.prompt if part.texture and not named else prompt
+        own = (own_prompt, part.color_rgba or color, part.finish or finish)
+        if own != (prompt, color, finish):
+            name, (prompt, color, finish) = None, own
+    kind = with_finish(kind_of(prompt), finish) if finish else kind_of(prompt)
     red, green, blue, alpha = color or (*kind.color, 1.0)
     # A fully transparent part could be neither seen nor judged.
     transparency = round(min(1 - alpha, 0.9), 4) if alpha < 1 else kind.transparency

@@ -27,34 +27,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--calls-per-minute", type=float, metavar="N", help="rate limit for the whole batch")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
-    add("--rubric", type=Path, metavar="FILE", help="your own rubric for the whole asset")
-    add("--part-rubric", type=Path, metavar="FILE", help="your own rubric for parts")
-    add("--plan", type=Path, metavar="FILE", help="your own plan.json")
 
 
-def run(arguments: argparse.Namespace, console: Console) -> int:
+def run(given: argparse.Namespace, console: Console) -> int:
     from ..workflows.batch.jobs import read_jobs
     from ..workflows.batch.pools import Limits
     from ..workflows.batch.whole_batch import check_batch, checked_terms, run_batch
-    from .parser import settings_options
+    from .parser import own_rubrics, settings_options
 
-    jobs, notes = read_jobs(arguments.file, arguments.encoding)
-    out = arguments.out or Path("outputs", arguments.file.stem)
-    rubrics = {name: path for name, path in (("assembly", arguments.rubric), ("part", arguments.part_rubric)) if path}
-    terms = checked_terms(out, settings_options(arguments), rubrics, arguments.plan)
-    limits = Limits(arguments.assets, arguments.max_total_cost, arguments.calls_per_minute)
+    jobs, notes = read_jobs(given.file, given.encoding)
+    out = given.out or Path("outputs", given.file.stem)
+    terms = checked_terms(out, settings_options(given), own_rubrics(given), given.plan)
+    limits = Limits(given.assets, given.max_total_cost, given.calls_per_minute)
     for note in notes:
         console.on_event({"kind": "notice", "message": note})
-    if arguments.dry_run:
+    if given.dry_run:
         check_batch(jobs, terms, limits)
         for job in jobs:
             images = [str(image) for image in job.images]
             console.say(json.dumps({"prompt": job.prompt, "name": job.name, "image": images, "model": job.model}))
         return console.finish(0, f"{len(jobs)} jobs.")
 
-    where = f"on the workers of {arguments.scheduler}" if arguments.scheduler else "on this machine"
+    where = f"on the workers of {given.scheduler}" if given.scheduler else "on this machine"
     console.say(f"{len(jobs)} assets into {out}, {where}, for ${limits.max_total_cost:g} at most.", sys.stderr)
-    result = run_batch(jobs, terms, limits, arguments.scheduler, lambda event: _show(console, event), console.cancel)
+    result = run_batch(jobs, terms, limits, given.scheduler, lambda event: _show(console, event), console.cancel)
     console.say(f"\nGallery  {out / 'index.html'}\nTables   {out / 'results.csv'}, {out / 'results.jsonl'}")
     if result.exit_status == 2:
         return console.fail(2, result.message)
@@ -63,13 +59,9 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 90
-        else f"{seconds / 60:.0f} min"
-        if seconds < 5400
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _outlook(event: Event) -> str:

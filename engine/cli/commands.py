@@ -1,107 +1,138 @@
-"""Each command: read its arguments, call a workflow, and show the result."""
+"""Each command: read its arguments, call a workflow, and show the result. Each imports only what it needs."""
 
 import json
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from ..backends.replay import list_examples
 from ..substrate.blender import Blender
 from ..substrate.documents import read_bytes
 from ..substrate.errors import InputError
-from ..workflows import build as building
-from ..workflows import make as making
-from ..workflows.doctor import diagnose
-from ..workflows.evaluation import evaluate, markdown_table
-from ..workflows.new_workspace import Order
-from ..workflows.session import Host, RunResult
+from ..workflows.host import Host
+from ..workflows.settings import resolve_settings
+from . import batch
 from .console import Console
-from .parser import settings_options
+from .parser import own_rubrics, settings_options
 from .summary import finding_lines, last_screen
 
+if TYPE_CHECKING:
+    from ..workflows.session import RunResult
 
-def _host(console: Console, head_start: Blender | None = None) -> Host:
-    return Host(console.on_event, console.cancel, console.attached, head_start)
+
+def _setting(given: Namespace, console: Console, head_start: Blender | None = None) -> tuple[dict[str, Any], Host]:
+    return settings_options(given), Host(console.on_event, console.cancel, console.attached, head_start)
 
 
-def _text(given: str | None, file: Path | None) -> str:
+def _text(given: Namespace, name: str) -> str:
+    file: Path | None = getattr(given, f"{name}_file")
     try:
-        return read_bytes(file).decode("utf-8-sig").replace("\r\n", "\n") if file else given or ""
+        return read_bytes(file).decode("utf-8-sig").replace("\r\n", "\n") if file else getattr(given, name) or ""
     except UnicodeDecodeError:
         raise InputError(f"{file}: not UTF-8 text") from None
 
 
-def _show(console: Console, result: RunResult) -> int:
-    console.say(last_screen(result))
+def _named(given: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in names}
+
+
+def _show(console: Console, result: "RunResult") -> int:
+    console.say(last_screen(result.directory, result.report, result.exit_status == 3))
     return console.finish(result.exit_status, result.report["message"])
 
 
-def make(arguments: Namespace, console: Console) -> int:
-    rubrics = {name: path for name, path in (("assembly", arguments.rubric), ("part", arguments.part_rubric)) if path}
-    prompt = _text(arguments.prompt, arguments.prompt_file)
-    order = Order(prompt, arguments.image, rubrics, arguments.plan, arguments.review)
-    return _show(console, making.make(order, arguments.out, settings_options(arguments), _host(console)))
+def make(given: Namespace, console: Console) -> int:
+    from ..workflows.make import make
+    from ..workflows.new_workspace import Order
+
+    prompt, size, style = (_text(given, name) for name in ("prompt", "size", "style"))
+    more = _named(given, "plan", "review", "review_design", "triangles")
+    order = Order(prompt, given.image, own_rubrics(given), size=size, style=style, **more)
+    return _show(console, make(order, given.out, *_setting(given, console)))
 
 
-def demo(arguments: Namespace, console: Console) -> int:
-    if arguments.list:
+def demo(given: Namespace, console: Console) -> int:
+    from ..backends.replay import list_examples
+    from ..workflows.make import demo
+
+    if given.list:
         console.say("\n".join(f"{example.name:<18} {example.prompt}" for example in list_examples()))
         return console.finish(0, "")
     console.say("This is a replay: the model's answers are recorded, and everything else runs for real.")
-    options = settings_options(arguments)
-    return _show(console, making.demo(arguments.name, arguments.out, options, _host(console), arguments.review))
+    return _show(console, demo(given.name, given.out, *_setting(given, console), given.review, given.review_design))
 
 
-def resume(arguments: Namespace, console: Console) -> int:
-    options, host = settings_options(arguments), _host(console)
-    result = making.resume(arguments.directory, options, host, review=arguments.review, unlock=arguments.unlock)
-    return _show(console, result)
+def resume(given: Namespace, console: Console) -> int:
+    from ..workflows.make import resume
+
+    more = _named(given, "review", "unlock", "approve", "revise")
+    return _show(console, resume(given.directory, *_setting(given, console), **more))
 
 
-def edit(arguments: Namespace, console: Console) -> int:
-    change, options = _text(arguments.change, arguments.change_file), settings_options(arguments)
-    review, host = bool(arguments.review), _host(console)
-    result = making.edit(arguments.directory, change, options, host, review=review, unlock=arguments.unlock)
-    return _show(console, result)
+def edit(given: Namespace, console: Console) -> int:
+    from ..workflows.make import edit
+
+    more: dict[str, Any] = _named(given, "review_design", "unlock") | {"review": bool(given.review)}
+    return _show(console, edit(given.directory, _text(given, "change"), *_setting(given, console), **more))
 
 
-def restore(arguments: Namespace, console: Console) -> int:
-    return _show(console, building.restore(arguments.directory, settings_options(arguments), _host(console)))
+def restore(given: Namespace, console: Console) -> int:
+    from ..workflows.build import restore
+
+    return _show(console, restore(given.directory, *_setting(given, console)))
 
 
-def build(arguments: Namespace, console: Console, blender: Blender) -> int:
-    options, render, host = settings_options(arguments), not arguments.no_render, _host(console, blender)
-    result = building.build(arguments.directory, options, host, render=render, fit_limits=arguments.fit_limits)
-    return _show(console, result)
+def build(given: Namespace, console: Console) -> int:
+    """Also `material`. Much of a rebuild is starting Blender and importing the engine, so they go side by side."""
+    more = {"render": not given.no_render, "formats": given.formats}
+    if given.command == "build":
+        more["fit_limits"] = given.fit_limits
+    elif given.color or given.finish:
+        more["material"] = _named(given, "material", "color", "finish")
+    else:
+        raise InputError("Give --color, --finish or both.")
+    with Blender(resolve_settings(settings_options(given)).blender) as blender:
+        blender.warm_up(parts=False, trusted=not given.no_render or given.formats is None)
+        from ..workflows.build import build
+
+        return _show(console, build(given.directory, *_setting(given, console, blender), **more))
 
 
-def check(arguments: Namespace, console: Console) -> int:
-    result = building.check(arguments.directory, settings_options(arguments), _host(console))
-    findings, message = result.report["findings"], result.report["message"]
-    if result.exit_status == 3:
-        return console.fail(3, message)
-    console.say(
-        json.dumps({"findings": findings}, indent=1)
-        if arguments.json
-        else "\n".join([*finding_lines(findings), message])
-    )
-    return console.finish(result.exit_status, message)
+def check(given: Namespace, console: Console) -> int:
+    if console.attached:
+        from ..workflows.build import refresh
+
+        result = refresh(given.directory, *_setting(given, console))
+        return console.finish(result.exit_status, result.report["message"])
+    from ..workflows.check import check
+
+    inspection, notes = check(given.directory, *_setting(given, console))
+    findings = [finding.model_dump(mode="json") for finding in inspection.findings]
+    lines = [*finding_lines(findings), *(f"Note     {note}" for note in notes), f"Measured: {inspection.summary}."]
+    console.say(json.dumps({"findings": findings, "notes": notes}, indent=1) if given.json else "\n".join(lines))
+    return console.finish(1 if inspection.errors else 0, lines[-1])
 
 
-def simulate(arguments: Namespace, console: Console) -> int:
-    result = building.simulate_workspace(arguments.directory, settings_options(arguments), _host(console))
+def simulate(given: Namespace, console: Console) -> int:
+    from ..workflows.build import simulate_workspace
+
+    result = simulate_workspace(given.directory, *_setting(given, console))
     console.say("\n".join([*result.lines, *([f"Animation: {result.animation}"] if result.animation else [])]))
     return console.finish(0 if result.passed else 1, result.lines[-1])
 
 
-def evaluation(arguments: Namespace, console: Console) -> int:
-    table = evaluate(arguments.directories)
-    console.say(json.dumps(table, indent=1) if arguments.json else markdown_table(table))
+def evaluation(given: Namespace, console: Console) -> int:
+    from ..workflows.evaluation import evaluate, markdown_table
+
+    table = evaluate(given.directories)
+    console.say(json.dumps(table, indent=1) if given.json else markdown_table(table))
     return console.finish(0, "")
 
 
-def doctor(arguments: Namespace, console: Console) -> int:
+def doctor(given: Namespace, console: Console) -> int:
+    from ..workflows.doctor import diagnose
+
     diagnoses = []
-    for diagnosis in diagnose(settings_options(arguments), arguments.connect):
+    for diagnosis in diagnose(settings_options(given), given.connect):
         diagnoses.append(diagnosis)
         console.say(f"{diagnosis.state:<6}{diagnosis.topic:<11}{diagnosis.text}".replace("\n", "\n" + " " * 17))
     faults = [diagnosis.text for diagnosis in diagnoses if diagnosis.state == "fault"]
@@ -110,13 +141,6 @@ def doctor(arguments: Namespace, console: Console) -> int:
 
 
 COMMANDS = {
-    "make": make,
-    "demo": demo,
-    "resume": resume,
-    "edit": edit,
-    "restore": restore,
-    "check": check,
-    "simulate": simulate,
-    "eval": evaluation,
-    "doctor": doctor,
+    command.__name__: command for command in (make, demo, resume, edit, restore, build, check, simulate, doctor)
 }
+COMMANDS |= {"material": build, "eval": evaluation, "batch": batch.run}

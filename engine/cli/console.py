@@ -2,19 +2,22 @@
 
 import json
 import os
+import shutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TextIO
 
 from ..substrate.events import Event
+from .summary import go_on_with
 
 _MARKS = {"done": "ok", "failed": "FAILED", "skipped": "skipped", "waiting": "waiting"}
-_UNREMARKABLE = ("texture", "shapes", "render_part", "joints", "parts")
-# If a run has not wound down this long after its panel went away, nobody is left to end it.
-GRACE_SECONDS = 10
+# Where no line can be rewritten, long work prints its progress after this long, and then this often.
+FIRST_PROGRESS_SECONDS, PROGRESS_SECONDS = 3.0, 5.0
 
 
 def printable(text: str) -> str:
@@ -27,7 +30,8 @@ class Console:
         self.attached = attached
         self.cancel = threading.Event()
         self._live = sys.stderr.isatty() and not attached
-        self._footer = ""
+        self._footer = self._advice = ""
+        self._progress_due = time.monotonic() + FIRST_PROGRESS_SECONDS
         self._shown: set[tuple[str, str, str]] = set()
 
     def say(self, text: str, stream: TextIO | None = None) -> None:
@@ -57,13 +61,25 @@ class Console:
             self._show_task(event)
         elif event["kind"] == "notice":
             self.say(event["message"], sys.stderr)
+        elif event["kind"] == "resumable":
+            self._advice = f" {go_on_with(event['command'], Path(event['workspace']))}"
         elif event["kind"] == "status" and event["stage"]:
+            self._show_status(event)
+
+    def _show_status(self, event: Event) -> None:
+        text, now = event["stage"], time.monotonic()
+        if "total" in event:
             cost = f", ${event['cost_usd']:.2f}" if event["cost_usd"] else ""
-            self._show_footer(f"[{event['done']}/{event['total']}] {event['stage']} ({event['seconds']} s{cost})")
+            text = f"[{event['done']}/{event['total']}] {text} ({event['seconds']} s{cost})"
+        if self._live:
+            self._show_footer(printable(text)[: shutil.get_terminal_size().columns - 1])
+        elif event.get("progress") and now >= self._progress_due:
+            self._progress_due = now + PROGRESS_SECONDS
+            self.say(text, sys.stderr)
 
     def _show_task(self, event: Event) -> None:
         state, message = event["state"], event["message"].strip()
-        if state not in _MARKS or (event["action"] in _UNREMARKABLE and state != "failed"):
+        if state not in _MARKS or (event["quiet"] and state != "failed"):
             return
         key = (event["title"], state, message)
         if (state == "waiting" and not message) or (key in self._shown and not event["cost_usd"]):
@@ -81,22 +97,31 @@ class Console:
             self._footer = text
 
     @contextmanager
-    def cancellable(self) -> Iterator[None]:
-        """The first Ctrl-C winds the run down; a second ends the process, which is as safe."""
+    def cancellable(self, grace: float) -> Iterator[None]:
+        """The first Ctrl-C winds the work down, and ends the process after `grace` seconds; a second does at once."""
 
         def interrupt(number: int, frame: object) -> None:
             if self.cancel.is_set():
                 os._exit(3)
             self.cancel.set()
 
-        in_main_thread = threading.current_thread() is threading.main_thread()
+        def enforce() -> None:
+            while not (self.cancel.is_set() or over.wait(0.1)):
+                pass
+            if not over.wait(grace):
+                with suppress(OSError):
+                    self.fail(3, f"Cancelled.{self._advice}")
+                os._exit(3)
+
+        over, in_main_thread = threading.Event(), threading.current_thread() is threading.main_thread()
         numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
         earlier = {number: signal.signal(number, interrupt) for number in numbers}
-        if self.attached:
-            threading.Thread(target=self._watch_input, daemon=True).start()
+        for watch in (enforce, self._watch_input) if self.attached else (enforce,):
+            threading.Thread(target=watch, daemon=True).start()
         try:
             yield
         finally:
+            over.set()
             for number, handler in earlier.items():
                 signal.signal(number, handler)
 
@@ -113,5 +138,3 @@ class Console:
             while os.read(0, 4096):
                 pass
         self.cancel.set()
-        threading.Event().wait(GRACE_SECONDS)
-        os._exit(3)

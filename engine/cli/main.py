@@ -4,25 +4,15 @@ import gc
 import io
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 
 from ..substrate.errors import InputError, Stopped, TaskError
-from . import batch
 from .console import Console
-from .parser import build_parser, settings_options
+from .parser import build_parser
 
-
-def _build(arguments: Namespace, console: Console) -> int:
-    """Most of a rebuild is starting Blender and importing the engine, so they happen side by side."""
-    from ..substrate.blender import Blender
-    from ..workflows.settings import resolve_settings
-
-    with Blender(resolve_settings(settings_options(arguments)).blender) as blender:
-        blender.warm_up(parts=False)
-        from .commands import build
-
-        return build(arguments, console, blender)
+# How long work may take to wind down before the process ends regardless, which is as safe as any kill.
+GRACE_SECONDS = 1.3
+BATCH_GRACE_SECONDS = 30.0  # it has its tables and its gallery to write
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,11 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     console = Console(arguments.attached)
     try:
-        with console.cancellable():
-            if arguments.command == "batch":
-                return batch.run(arguments, console)
-            if arguments.command == "build":
-                return _build(arguments, console)
+        with console.cancellable(BATCH_GRACE_SECONDS if arguments.command == "batch" else GRACE_SECONDS):
             from .commands import COMMANDS
 
             return COMMANDS[arguments.command](arguments, console)

@@ -1,6 +1,7 @@
 """The command line's grammar. Imports nothing heavy, so that --help and mistakes are answered at once."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,20 @@ _SETTINGS = (
 
 def settings_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name, None) for name in _SETTINGS}
+
+
+def own_rubrics(arguments: argparse.Namespace) -> dict[str, Path]:
+    return {name: path for name, path in (("assembly", arguments.rubric), ("part", arguments.part_rubric)) if path}
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
+
+
+def _color(text: str) -> list[float]:
+    if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not six hexadecimal digits, such as b03020")
+    return [byte / 255 for byte in bytes.fromhex(text.strip()[-6:])]
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -52,17 +67,18 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--attached", action="store_true", help=argparse.SUPPRESS)
         return sub
 
-    def text(sub: argparse.ArgumentParser, name: str) -> None:
-        either = sub.add_mutually_exclusive_group(required=True)
-        either.add_argument(name, nargs="?", metavar=name.upper())
+    def text(sub: argparse.ArgumentParser, flag: str, summary: str | None = None) -> None:
+        name = flag.lstrip("-")
+        either = sub.add_mutually_exclusive_group(required=name == flag)
+        either.add_argument(flag, nargs="?" if name == flag else None, metavar=name.upper(), help=summary)
         either.add_argument(f"--{name}-file", type=Path, metavar="FILE", help=f"read the {name} from a UTF-8 file")
 
     make = command("make", "Make an asset from a prompt.", models=True)
     text(make, "prompt")
     make.add_argument("--image", type=Path, action="append", default=[], metavar="FILE", help="a reference image")
-    make.add_argument("--rubric", type=Path, metavar="FILE", help="your own rubric for the whole asset")
-    make.add_argument("--part-rubric", type=Path, metavar="FILE", help="your own rubric for parts")
-    make.add_argument("--plan", type=Path, metavar="FILE", help="your own plan.json")
+    text(make, "--size", 'such as "0.9 m wide"')
+    text(make, "--style", 'such as "art deco"')
+    make.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the whole asset")
 
     demo = command("demo", "Replay an example's recorded model answers; all else runs for real.")
     demo.add_argument("name", nargs="?", metavar="NAME")
@@ -77,15 +93,31 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (resume, edit):
         sub.add_argument("--review", action=argparse.BooleanOptionalAction, help="have parts await review in Blender")
         sub.add_argument("--unlock", action="store_true", help="let agents change what is locked, where they must")
+    for sub in (make, demo, edit):
+        sub.add_argument("--review-design", action="store_true", help="stop after the design, for your approval")
+    answer = resume.add_mutually_exclusive_group()
+    answer.add_argument("--approve", action="store_true", help="go on with the design that awaits approval")
+    answer.add_argument("--revise", metavar="NOTE", help="send that design back with a note")
     command("restore", "Go back to the version before the last edit.", directory=True)
 
     build = command("build", "Check, render and export src/, with no model.", directory=True)
-    build.add_argument("--no-render", action="store_true", help="skip the views")
+    material = command("material", "Change a material's colour or finish and build, with no model.", directory=True)
+    material.add_argument("material", metavar="NAME", help="a material of the design, or a part")
+    material.add_argument("--color", "--colour", type=_color, metavar="RRGGBB", help="in hexadecimal sRGB")
+    material.add_argument("--finish", type=str.lower, choices=("matte", "satin", "gloss"))
+    for sub in (build, material):
+        sub.add_argument("--no-render", action="store_true", help="skip the pictures")
+        sub.add_argument("--formats", type=_words, metavar="LIST", help="the exports to write, such as glb,urdf")
     build.add_argument("--fit-limits", action="store_true", help="narrow colliding joints to their free range")
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)
     check.add_argument("--json", action="store_true")
 
-    batch.add_arguments(command("batch", "Make an asset for each row of a file.", models=True))
+    many = command("batch", "Make an asset for each row of a file.", models=True)
+    batch.add_arguments(many)
+    for sub in (make, many):
+        sub.add_argument("--rubric", type=Path, metavar="FILE", help="your own rubric for the whole asset")
+        sub.add_argument("--part-rubric", type=Path, metavar="FILE", help="your own rubric for parts")
+        sub.add_argument("--plan", type=Path, metavar="FILE", help="your own plan.json")
     command("simulate", "Drop the asset on a floor in MuJoCo and drive each joint.", directory=True)
     evaluate = command("eval", "Tabulate workspaces: pass, score, findings, calls, tokens, first tries.")
     evaluate.add_argument("directories", type=Path, nargs="+", metavar="DIR")

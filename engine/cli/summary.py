@@ -6,9 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..backends.handoff import pending_requests
 from ..substrate.workspace import Workspace
-from ..workflows.session import RunResult
 
 
 def _near(path: Path) -> Path:
@@ -30,8 +28,16 @@ def _cost(report: dict[str, Any]) -> str:
     return f"{'about ' if report['cost_estimated'] else ''}${cost:.2f} for {calls} model calls"
 
 
-def last_screen(result: RunResult) -> str:
-    report, folder = result.report, _near(result.directory)
+def go_on_with(command: str, directory: Path) -> str:
+    folder = str(_near(directory))
+    quoted = subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(folder)
+    return f"Go on with: opentopos {command} {quoted}"
+
+
+def last_screen(directory: Path, report: dict[str, Any], stopped: bool) -> str:
+    from ..backends.handoff import pending_requests
+
+    folder = _near(directory)
     lines = ["", report["message"]]
     if verdict := report["verdict"]:
         lines.append(f"Score    {verdict['score']:.2f}")
@@ -47,8 +53,7 @@ def last_screen(result: RunResult) -> str:
         lines += ["Files", *(f"  {folder / name}" for name in (*files, "report.html"))]
     if report["stop_reason"] == "handoff":
         lines.append(f"Requests (see {folder / 'handoff' / 'README.md'})")
-        lines += [f"  {_near(pending.request)}" for pending in pending_requests(Workspace(result.directory))]
-    if result.exit_status == 3:
-        quoted = subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(str(folder))
-        lines.append(f"Go on with: opentopos resume {quoted}")
+        lines += [f"  {_near(pending.request)}" for pending in pending_requests(Workspace(directory))]
+    if stopped:
+        lines.append(go_on_with(report["continue_with"], directory))
     return "\n".join(lines)

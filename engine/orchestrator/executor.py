@@ -1,91 +1,104 @@
-"""Runs a plan's tasks against a run, and records how each went."""
+"""Runs a plan's tasks against a run, and records how each went and which version each artifact shows."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 
-from ..substrate.errors import Stopped
-from . import tool_tasks
-from .agents.design_agent import run_build_agent, run_design_agent
-from .agents.joints_agent import run_joints_agent
-from .agents.judges import run_assembly_judge, run_part_judge
-from .agents.part_agent import run_part_agent
-from .decisions import await_review
-from .expansion import plan_for_parts
-from .plan import EXPORTS, Plan, Task
+from ..substrate.progress import watching
+from .actions import ACTIONS, task_title
+from .plan import Plan, Task
+from .planning import default_plan, load_plan, plan_for_parts
 from .run import Run
 from .scheduler import Result, Scheduler
 from .state import TaskRecord
-from .status_board import StatusBoard, task_title
+from .tool_tasks import EXPORTS
 
-HANDLERS: dict[str, Callable[[Run, Task], str | Plan | None]] = {
-    "design": run_design_agent,
-    "build_agent": run_build_agent,
-    "joints": tool_tasks.compile_joints,
-    "joints_agent": run_joints_agent,
-    "parts": lambda run, task: plan_for_parts(run.workspace, [part.name for part in run.sources.design().parts]),
-    "part": run_part_agent,
-    "texture": tool_tasks.texture,
-    "verify": tool_tasks.verify,
-    "shapes": tool_tasks.shapes,
-    "render_part": tool_tasks.part_views,
-    "judge_part": run_part_judge,
-    "review": await_review,
-    "build": tool_tasks.build,
-    "checks": tool_tasks.checks,
-    "views": tool_tasks.views,
-    "limits": tool_tasks.views,
-    "judge": run_assembly_judge,
-    **dict.fromkeys((*EXPORTS, "motion"), tool_tasks.export),
-}
-# Which stop the user hears of, if tasks stopped for several reasons.
-_URGENCY = ("cancel", "budget", "backend", "locked", "handoff", "review")
+# Which stop the user hears of, if tasks stopped for several reasons: the first, after any that is not listed.
+_URGENCY = {reason: rank for rank, reason in enumerate(("cancel", "budget", "backend", "locked", "handoff", "review"))}
+_FILES = {"simulation": ("simulation.gif",), **{name: action.files for name, action in ACTIONS.items()}}
 
 
-def execute_plan(run: Run, board: StatusBoard, plan: Plan) -> dict[str, str]:
-    """Returns the failures' messages by action. Raises Stopped if any task waits, once nothing else can go on."""
-    failures: dict[str, str] = {}
-    run.unreviewable.clear()
-    board.begin(plan)
+def execute_plan(run: Run, plan: Plan) -> None:
+    """Raises Stopped if any task waits, once nothing else can go on."""
+    run.tasks, run.results = {task.id: task for task in plan.tasks}, {}
+    workers = run.gateway.workers if run.gateway else 1
+    results = Scheduler(partial(_execute, run), partial(_observe, run), workers, run.cancel).run(plan)
+    if stops := [result.stop for result in results.values() if result.stop]:
+        raise min(reversed(stops), key=lambda stop: _URGENCY.get(stop.reason, 0))
 
-    def observe(task: Task, result: Result) -> None:
-        call_id = run.call_id(task)
-        if task.action == "review" and result.status in ("failed", "skipped", "waiting"):
-            run.unreviewable.add(str(task.part))
-        if result.status == "failed":
-            failures[task.action] = f"{task_title(task)}: {result.message}"
-        board.update(task, result)
-        if result.status != "running":
-            _record(run, call_id, task, result)
-        run.events.emit(
-            "task",
-            id=call_id,
-            title=task_title(task),
-            action=task.action,
-            state=result.status,
-            message=result.message,
-            seconds=round(result.seconds, 3),
-            cost_usd=run.gateway.totals(call_id).cost_usd if run.gateway and task.kind == "agent" else 0.0,
-        )
 
-    scheduler = Scheduler(partial(_execute, run), observe, run.gateway.workers if run.gateway else 1, run.cancel)
-    stops = [result.stop for result in scheduler.run(plan).values() if result.stop]
-    if stops:
-        raise min(reversed(stops), key=_urgency)
-    return failures
+def failures(run: Run) -> dict[str, str]:
+    """Of the plan that ran last, by action."""
+    return {t.action: f"{task_title(t)}: {run.results[t.id].message}" for t in run.tasks_that_are("failed")}
+
+
+def deliver(run: Run, render: bool = True, formats: Collection[str] | None = None) -> None:
+    """Write the artifacts of the assembly that the user gets, and remove those of any other version."""
+    skipped = EXPORTS.keys() - (EXPORTS if formats is None else formats)
+    actions = {name for name, action in ACTIONS.items() if action.rebuilds and (render or not action.renders)}
+    plan = load_plan(run.workspace) if formats is None else default_plan()
+    run.delivering = True
+    while True:
+        run.export_notes.clear()
+        execute_plan(run, plan.only(actions - skipped))
+        run.sources.notice_edits()
+        made = {run.state.artifacts.get(task.action) for task in run.tasks_that_are("done")}
+        if made <= {None, run.sources.version()}:  # or else the user changed something meanwhile
+            break
+    for path in outdated_artifacts(run):
+        path.unlink()
+
+
+def outdated_artifacts(run: Run) -> set[Path]:
+    version, found = run.sources.version(), {True: set[Path](), False: set[Path]()}
+    for name, patterns in _FILES.items():
+        for pattern in patterns:
+            folder, _, files = pattern.rpartition("/")
+            found[run.state.artifacts.get(name) == version].update(run.workspace.artifact(folder).glob(files))
+    return found[False] - found[True]
 
 
 def _execute(run: Run, task: Task) -> str | Plan | None:
-    if task.part and not any(part.name == task.part for part in run.sources.design().parts):
-        return None  # the person took it out of the design in mid-round
-    return HANDLERS[task.action](run, task)
+    if task.kind == "subgraph":
+        return plan_for_parts(run.workspace, run.sources.part_names())
+    if task.part and task.part not in run.sources.part_names():
+        return None  # the user took it out of the design in mid-round
+    action = ACTIONS[task.action]
+    version = run.sources.version() if action.files else None
+    if version and run.state.artifacts.get(task.action, version) != version:
+        with run.store.changing() as state:
+            del state.artifacts[task.action]
+    with watching(run.cancel, lambda title, done, total: run.progress.update({task.id: f"{title} {done}/{total}"})):
+        message = action.run(run, task)
+    if version and message is not None:
+        with run.store.changing() as state:
+            state.artifacts[task.action] = version
+    return message
 
 
-def _urgency(stop: Stopped) -> int:
-    return _URGENCY.index(stop.reason) if stop.reason in _URGENCY else 0
+def _observe(run: Run, task: Task, result: Result) -> None:
+    call_id = run.call_id(task)
+    run.results[task.id] = result
+    run.progress.pop(task.id, None)
+    if result.expanded:
+        run.tasks = {task.id: task for task in result.expanded.tasks}
+    if result.status != "running":
+        _record(run, call_id, task, result)
+    run.events.emit(
+        "task",
+        id=call_id,
+        title=task_title(task),
+        action=task.action,
+        state=result.status,
+        message=result.message,
+        seconds=round(result.seconds, 3),
+        cost_usd=run.gateway.totals(call_id).cost_usd if run.gateway and task.kind == "agent" else 0.0,
+        quiet=ACTIONS[task.action].quiet,
+    )
 
 
 def _record(run: Run, call_id: str, task: Task, result: Result) -> None:
-    """A task that is resumed keeps its row, and adds to its time."""
+    """A task that is resumed keeps its row, and adds to its time. The row is saved with the next change."""
     with run.store.lock:
         tasks = run.state.tasks
         earlier = tasks.pop(call_id, None)

@@ -3,20 +3,23 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..asset.assembly import Assembly
 from ..asset.design import Part
 from ..asset.finding import Finding
 from ..asset.phrases import counted
 from ..critic.assembly.assembly_checks import check_assembly
+from ..critic.design.design_checks import check_design
 from ..critic.part.mating import check_box
 from ..geometry.mesh import Mesh
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, TaskError
+from ..substrate.progress import counting
 from ..substrate.workspace import Workspace
 from ..tools.modelling.cuts import cut_clearances
 from ..tools.modelling.part_builds import build_part, rough_size
+from .narrowing import limit_findings
 from .sources import Sources
 
 MAX_ASSET_TRIANGLES = 10_000_000
@@ -36,6 +39,10 @@ class Inspection:
         return f"{counted(len(self.errors), 'error')}, {counted(len(self.findings) - len(self.errors), 'warning')}"
 
     @property
+    def triangles(self) -> int:
+        return sum(len(mesh.triangles) for mesh in self.assembly.meshes.values())
+
+    @property
     def missing_parts(self) -> int:
         return sum(part.instance_names[0] not in self.assembly.meshes for part in self.assembly.design.parts)
 
@@ -46,6 +53,8 @@ class Inspector:
         self._sources = sources
         self._blender = blender
         self._built: dict[tuple[str, str, float], Mesh | str] = {}
+        self._uncut: tuple[Assembly, dict[str, Mesh], Assembly] | None = None
+        self._design_checked: tuple[str, list[Finding]] | None = None
         self._cut: tuple[str, Assembly, list[Finding]] | None = None
         self._checked: tuple[str, list[Finding]] | None = None
         self._cutting, self._checking = threading.Lock(), threading.Lock()
@@ -76,12 +85,17 @@ class Inspector:
         return outcome if isinstance(outcome, Mesh) else None
 
     def with_meshes(self, meshes: dict[str, Mesh]) -> Assembly:
-        blueprint = self._sources.blueprint()
-        return Assembly.of(blueprint.design, meshes, blueprint.joints)
+        """The same object for the same meshes, since what is derived from an assembly is kept with it."""
+        blueprint, known = self._sources.blueprint(), self._uncut
+        if known and known[0] is blueprint and known[1] == meshes:
+            return known[2]
+        built = {name: meshes[one.part.name] for name, one in blueprint.instances.items() if one.part.name in meshes}
+        self._uncut = known = blueprint, meshes, replace(blueprint, meshes=built)
+        return known[2]
 
     def preview(self) -> Assembly:
         """The parts built so far, with their clearances if those have been cut. Starts no work."""
-        meshes = {part.name: mesh for part in self._sources.design().parts if (mesh := self.mesh_if_built(part.name))}
+        meshes = {name: mesh for name in self._sources.part_names() if (mesh := self.mesh_if_built(name))}
         uncut, cut = self.with_meshes(meshes), self._cut
         return cut[1] if cut and cut[0] == uncut.digest else uncut
 
@@ -98,19 +112,40 @@ class Inspector:
         with self._cutting:
             parts = self._sources.design().parts
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                verified = list(pool.map(self._verify, parts))
+                verified = [
+                    job.result() for job in counting("building parts", [pool.submit(self._verify, p) for p in parts])
+                ]
             uncut = self.with_meshes({p.name: mesh for p, (mesh, _) in zip(parts, verified, strict=True) if mesh})
-            if (triangles := sum(len(mesh.triangles) for mesh in uncut.meshes.values())) > MAX_ASSET_TRIANGLES:
+            if (triangles := Inspection(uncut, ()).triangles) > MAX_ASSET_TRIANGLES:
                 raise InputError(f"The asset has {triangles:,} triangles; the limit is {MAX_ASSET_TRIANGLES:,}.")
             if self._cut is None or self._cut[0] != uncut.digest:
                 self._cut = (uncut.digest, *cut_clearances(self._workspace, uncut))
             _, assembly, cuts = self._cut
             return Inspection(assembly, (*(finding for _, finding in verified if finding), *cuts))
 
+    def design_findings(self) -> list[Finding]:
+        blueprint, known = self._sources.blueprint(), self._design_checked
+        if known is None or known[0] != blueprint.digest:
+            self._design_checked = known = blueprint.digest, check_design(blueprint)
+        return known[1]
+
     def inspect(self) -> Inspection:
         assembled = self.assemble()
         with self._checking:
             if self._checked is None or self._checked[0] != assembled.assembly.digest:
                 self._checked = (assembled.assembly.digest, check_assembly(self._workspace, assembled.assembly))
-            findings = sorted((*assembled.findings, *self._checked[1]), key=lambda finding: not finding.is_error)
-        return Inspection(assembled.assembly, tuple(findings))
+            measured = Inspection(assembled.assembly, (*assembled.findings, *self._checked[1]))
+            foreseen = [finding for finding in self.design_findings() if not _is_settled(finding, measured)]
+        findings = (*measured.findings, *foreseen, *limit_findings(self._sources))
+        return Inspection(assembled.assembly, tuple(sorted(findings, key=lambda finding: not finding.is_error)))
+
+
+def _is_settled(foreseen: Finding, measured: Inspection) -> bool:
+    """Whether the meshes have shown what the design's boxes only suggest, or shown that they touch after all."""
+    if foreseen.code == "floating" and measured.assembly.meshes.keys() >= set(foreseen.parts):
+        return True
+    return any(
+        (finding.code, finding.joint) == (foreseen.code, foreseen.joint) and finding.is_error >= foreseen.is_error
+        for finding in measured.findings
+        if set(finding.parts) & set(foreseen.parts)
+    )

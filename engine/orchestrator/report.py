@@ -1,39 +1,83 @@
 """run_report.json: the verdict, the findings, and what each task took."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from ..asset.finding import Finding
+from ..asset.phrases import counted
 from ..backends.ledger import Ledger
 from ..critic.rubric import Verdict
 from .agents.judges import part_verdict
+from .executor import failures, outdated_artifacts
 from .inspection import Inspection
+from .narrowing import MIN_TRAVEL_KEPT, narrowed_shares
+from .planning import plan_has
 from .run import Run
+from .state import same_shapes
 
 REPORT_VERSION = 1
+_WHY_IT_ENDED = {
+    "max_iterations": "the fix rounds are used up",
+    "regression": "two fix rounds running made it worse",
+    "saturation": "fixing no longer helps",
+}
 
 
 @dataclass(frozen=True)
 class Ending:
     exit_status: int
-    passed: bool
     stop_reason: str
     message: str
+    passed: bool = False
     inspection: Inspection | None = None
     verdict: Verdict | None = None
-    extra_findings: tuple[Finding, ...] = ()
-    narrowed: dict[str, float] | None = None
+
+
+def measured_ending(run: Run) -> Ending:
+    """The last verdict stands for as long as the design and the parts are those that were judged."""
+    state, inspection = run.state, run.inspector.inspect()
+    outcome = state.outcome if state.outcome and same_shapes(state.outcome.iteration.snapshot, state.files) else None
+    verdict, narrowed = outcome.iteration.verdict if outcome else None, narrowed_shares(run.sources)
+    reason = outcome.stop_reason if outcome and not outcome.outdated else "built"
+    faults = [f"it has {counted(len(inspection.errors), 'error')}"] if inspection.errors else []
+    faults += [failure.splitlines()[0] for failure in failures(run).values()]
+    broken = bool(faults)
+    if verdict and not verdict.passed:
+        faults.append("the judge did not pass it")
+    if run.gateway and not verdict and plan_has(run.workspace, "judge"):
+        faults.append("it was too incomplete to judge")
+    if state.prompt and not state.outcome:
+        reason = state.stopped_for or "cancel"
+        faults.append("its run has not finished")
+    faults += [
+        f"{name} keeps only {kept:.0%} of its travel" for name, kept in narrowed.items() if kept < MIN_TRAVEL_KEPT
+    ]
+    message = f"Not passed: {'; '.join(faults)}." if faults else ""
+    if not run.gateway:
+        message = f"Measured: {inspection.summary}. {message}".strip()
+    elif not faults:
+        message = f"Passed, with narrowed limits on {', '.join(narrowed)}." if narrowed else "Passed."
+    elif reason in _WHY_IT_ENDED:
+        message += f" It ended because {_WHY_IT_ENDED[reason]}."
+    return Ending(int(bool(faults) if run.gateway else broken), reason, message, not faults, inspection, verdict)
+
+
+def _over_budget(run: Run, inspection: Inspection | None) -> list[Finding]:
+    count, budget = inspection.triangles if inspection else 0, run.state.triangles
+    message = f"It has {count:,} triangles, over the budget of {budget or 0:,}."
+    return [Finding(code="triangles", severity="warning", message=message)] if budget and count > budget else []
 
 
 def _part_rows(run: Run) -> dict[str, Any]:
     rows = {}
-    for part in run.sources.design().parts if run.sources.has_design else ():
-        record, verdict = run.state.part(part.name), part_verdict(run, part.name)
-        rows[part.name] = {
+    for name in run.sources.part_names():
+        record, verdict = run.state.part(name), part_verdict(run, name)
+        rows[name] = {
             "score": verdict.score if verdict else None,
             "first_try_ran": record.first_try_ran,
             "first_try_box": record.first_try_box,
-            "lines": len((run.sources.script(part.name) or "").strip().splitlines()),
+            "lines": len((run.sources.script(name) or "").strip().splitlines()),
         }
     return rows
 
@@ -45,16 +89,22 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
     exports = [run.export_notes[action] for action in sorted(run.export_notes)]
     last = state.iterations[-1] if state.iterations else None
     measured = ending.inspection.findings if ending.inspection else last.findings if last else ()
-    findings = [*measured, *ending.extra_findings, *(finding for _, found in exports for finding in found)]
-    artifacts = sorted(path for path in run.workspace.artifact().glob("[!.]*") if path.is_file())
+    findings = [
+        *measured,
+        *_over_budget(run, ending.inspection),
+        *(finding for _, found in exports for finding in found),
+    ]
+    artifacts = sorted(set(filter(Path.is_file, run.workspace.artifact().glob("[!.]*"))) - outdated_artifacts(run))
+    has_design, unfinished = run.sources.has_design, bool(state.prompt) and not state.outcome
     return {
         "version": REPORT_VERSION,
         "prompt": state.prompt,
         "changes": state.changes,
-        "name": run.sources.design().robot_name if run.sources.has_design else "",
+        "name": run.sources.design().robot_name if has_design else "",
         "passed": ending.passed,
         "stop_reason": ending.stop_reason,
         "message": ending.message,
+        "continue_with": run.command if ending.exit_status == 3 else "resume" if unfinished else None,
         "model_calls": totals.calls,
         "cost_usd": totals.cost_usd,
         "cost_estimated": totals.estimated,
@@ -65,7 +115,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "replay": state.replay,
         "verdict": ending.verdict.model_dump(mode="json") if ending.verdict else None,
         "findings": [finding.model_dump(mode="json") for finding in findings],
-        "narrowed": ending.narrowed or {},
+        "narrowed": narrowed_shares(run.sources) if has_design else {},
         "parts": _part_rows(run),
         "iterations": [
             {
@@ -84,7 +134,8 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "files": [run.workspace.relative(path) for path in artifacts],
         "notes": [
             *(note for notes, _ in exports for note in notes),
-            *run.failed_artifacts,
+            *(run.sources.joints().overrides() if has_design else ()),
+            *(failures(run).values() if run.delivering else ()),
             *(run.gateway.notes() if run.gateway else ()),
         ],
     }

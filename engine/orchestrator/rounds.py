@@ -2,76 +2,58 @@
 
 from ..substrate.errors import Stopped
 from ..substrate.files import digest
+from .actions import ACTIONS
 from .agents.judges import assembly_verdict
-from .delivery import best_restorable, deliver, deliver_best_so_far
-from .executor import execute_plan
-from .expansion import load_plan
+from .briefs import record_surroundings
+from .executor import deliver, execute_plan, failures
 from .inspection import Inspection
-from .locks import locked_stop, unlock
 from .narrowing import narrow_limits, widen_limits
-from .orders import route
+from .planning import load_plan, plan_has
+from .proposal import describe_proposal
+from .routing import route
 from .run import Run
-from .sources import DESIGN
 from .state import Iteration, Orders, Outcome
-from .status_board import StatusBoard
-from .stopping import has_passed, reason_to_give_up
-
-# Failures that no agent could mend.
-_NO_FIX_FOR = ("design", "joints", "texture", "build", "checks", "views", "limits", "judge")
+from .stopping import best_iteration, has_passed, reason_to_give_up
 
 
-def is_judged(run: Run) -> bool:
-    return any(task.action == "judge" for task in load_plan(run.workspace).tasks)
-
-
-def run_to_the_end(run: Run, board: StatusBoard) -> None:
+def run_to_the_end(run: Run) -> None:
     """Leaves the outcome in the run's state and its artifacts in the workspace, or raises Stopped."""
+    state = run.state
+    record_surroundings(run.sources)
     while True:
-        _take_up(run)
+        _resume_state(run)
         run.delivering = False
         try:
-            while run.state.outcome is None:
-                _round(run, board)
+            while state.phase != "finished":
+                _STEPS[state.phase](run)
         except Stopped as stop:
             if stop.reason == "budget":
-                deliver_best_so_far(run, board)
+                _deliver_best_so_far(run)
             raise
-        narrow_limits(run)
-        outcome, delivered = run.state.outcome, run.sources.snapshot()
-        deliver(run, board)
-        run.sources.notice_edits()
-        # What the person changed during the delivery is neither judged nor exported yet. Accepting changes nothing.
-        unchanged = run.sources.snapshot() == delivered and run.sources.has_shapes_of(outcome.iteration.snapshot)
-        unchanged &= all(run.state.part(part.name).rejection is None for part in run.sources.design().parts)
-        if outcome.iteration.epoch == run.state.epoch or (unchanged and outcome.limits_settled):
+        deliver(run)
+        if state.outcome and not state.outcome.outdated:
             return
 
 
-def _take_up(run: Run) -> None:
-    state = run.state
-    if state.parked is not None:
-        if (
-            state.iterations[-1:]
-            and state.iterations[-1].epoch == state.epoch
-            and run.sources.can_restore(state.parked)
-        ):
-            run.sources.restore(state.parked)
-            with run.store.changing():
-                state.parked = None
-        else:
-            with run.store.changing():
-                state.begin_series(Orders())
-    if outcome := state.outcome:
-        used = state.fix_rounds
-        is_outdated = outcome.iteration.epoch != state.epoch or outcome.terms != _terms(run)
-        # A part that never got an answer, as when the service refused it, is asked for again.
-        is_outdated |= not all(run.sources.has_shape(part.name) for part in run.sources.design().parts)
-        if is_outdated or (outcome.stop_reason == "max_iterations" and used < run.options.max_fix_rounds):
-            with run.store.changing():
-                state.begin_series(Orders())
-                state.fix_rounds = 0 if is_outdated else used
-    if state.narrowings and not (state.outcome or state.iterations or state.round_ran) and run.sources.has_design:
-        widen_limits(run)
+def _resume_state(run: Run) -> None:
+    """Take a parked round up again, and drop an outcome that no longer holds."""
+    sources = run.sources
+    with run.store.changing() as state:
+        if state.phase == "parked":
+            usable = not state.iterations[-1].superseded and sources.can_restore(state.parked or {})
+            sources.restore(state.unpark()) if usable else state.restart()
+        if outcome := state.outcome:
+            # A part that never got an answer, as when the service refused it, is asked for again.
+            if (
+                outcome.outdated
+                or outcome.terms != _terms(run)
+                or not all(map(sources.has_shape, sources.part_names()))
+            ):
+                state.restart()
+            elif outcome.stop_reason == "max_iterations" and state.fix_rounds < run.options.max_fix_rounds:
+                state.restart(state.fix_rounds)
+        if state.phase in ("designing", "working") and not state.iterations and sources.has_design:
+            widen_limits(sources)
 
 
 def _terms(run: Run) -> str:
@@ -79,92 +61,108 @@ def _terms(run: Run) -> str:
     return digest(plan.expanded_from or digest(plan.model_dump()), run.rubric("assembly").model_dump())
 
 
-def _round(run: Run, board: StatusBoard) -> None:
-    if not run.state.round_ran:
-        failures = run.failures = execute_plan(run, board, load_plan(run.workspace))
-        with run.store.changing() as state:
-            fatal = next((action for action in _NO_FIX_FOR if action in failures), None)
-            if fatal:
-                # A resume tries again, in a fresh conversation.
-                state.next_round(state.orders if fatal == "design" else Orders())
-            state.round_ran = not fatal
-        if fatal:
-            raise Stopped("failed", failures[fatal])
-    _decide(run, board)
+def _work(run: Run) -> None:
+    plan = load_plan(run.workspace)
+    execute_plan(run, plan.only({"design", "joints"}) if run.state.phase == "designing" else plan)
+    failed = failures(run)
+    fatal = [name for name in failed if name == "texture" or (ACTIONS[name].essential and ACTIONS[name].number)]
+    with run.store.changing() as state:
+        if not fatal:
+            return state.end_round()
+        # A resume tries again, in a fresh conversation.
+        state.next_round(state.orders if "design" in fatal else Orders(), state.phase)
+    raise Stopped("failed", failed[fatal[0]])
 
 
-def _decide(run: Run, board: StatusBoard) -> None:
+def _await_approval(run: Run) -> None:
+    message = "" if run.options.attached else describe_proposal(run)
+    run.wait_for_user(message)
     run.sources.notice_edits()
-    epoch = run.state.epoch
-    inspection = run.inspector.inspect()
-    # No decision of the person's may come between the measurement and a rollback.
-    with run.store.lock:
+
+
+def _decide(run: Run) -> None:
+    run.sources.notice_edits()
+    measured, inspection = run.sources.snapshot(), run.inspector.inspect()
+    # No decision of the user's may come between the measurement and a rollback.
+    with run.store.changing():
         run.sources.notice_edits()
-        in_the_way = _choose_course(run, inspection) if epoch == run.state.epoch else []
-    if in_the_way:
-        _ask_to_unlock(run, board, in_the_way)
+        stop = _choose_course(run, inspection) if run.sources.snapshot() == measured else None
+    if stop:
+        if stop.reason == "locked":
+            deliver(run)
+        raise stop
 
 
-def _choose_course(run: Run, inspection: Inspection) -> list[str]:
-    """Order another round, or settle the outcome. Returns what is locked, if nothing else could mend the asset."""
-    state, plan = run.state, load_plan(run.workspace)
-    iteration, judged = _iteration(run, inspection), is_judged(run)
-    rejected = any(task.action == "part" and state.part(str(task.part)).rejection is not None for task in plan.tasks)
-    if rejected or (judged and iteration.verdict is None and not iteration.missing_parts):
-        # The person changed something after the tasks concerned had run, or else the plan never gets to them.
-        with run.store.changing():
-            state.next_round(Orders())
-        if run.repeated_for == state.epoch:
-            raise Stopped("failed", " ".join(["The plan does not get as far as a verdict.", *run.failures.values()]))
-        run.repeated_for = state.epoch
-        return []
-
-    passed, iterations = has_passed(iteration, judged), [*state.iterations, iteration]
-    routing = route(run, iteration, passed)
-    reason = reason_to_give_up(iterations, run.options.max_fix_rounds)
-    if routing.orders and not reason:
-        with run.store.changing():
-            for name in routing.judged:
-                state.part(name).judge_fixes += 1
-            routing.orders.design = iteration.snapshot[DESIGN]
-            state.next_round(routing.orders)
-            state.iterations = iterations
-            state.fix_rounds += 1
-    elif routing.locked and not routing.orders and not passed and run.options.max_fix_rounds:
-        if reason:
-            # Or a part would be unlocked, and no round be left to mend it.
-            with run.store.changing():
-                state.begin_series(Orders())
-        return routing.locked
-    else:
-        best = best_restorable(run, iterations) or iteration
-        with run.store.changing():
-            state.iterations = iterations
-            stop_reason = "passed" if has_passed(best, judged) else reason or "saturation"
-            state.outcome = Outcome(stop_reason=stop_reason, iteration=best, terms=_terms(run))
-            state.restoring = best.snapshot
-        run.sources.restore(best.snapshot)
-    return []
-
-
-def _ask_to_unlock(run: Run, board: StatusBoard, names: list[str]) -> None:
-    parts = [
-        part.name for part in run.sources.design().parts if part.name in names and run.state.part(part.name).locked
-    ]
-    if not (run.options.unlock and parts):
-        deliver(run, board)
-        raise locked_stop(run, names, "Only what you locked could mend this asset.")
-    for part in parts:
-        unlock(run, part)
-
-
-def _iteration(run: Run, inspection: Inspection) -> Iteration:
-    return Iteration(
-        number=run.state.round,
-        epoch=run.state.epoch,
-        fix_rounds=run.state.fix_rounds,
+def _choose_course(run: Run, inspection: Inspection) -> Stopped | None:
+    """Order another round, or settle the outcome, or say why neither can be done."""
+    state, plan, judged = run.state, load_plan(run.workspace), plan_has(run.workspace, "judge")
+    iteration = Iteration(
+        number=state.round,
+        fix_rounds=state.fix_rounds,
         snapshot=run.sources.snapshot(),
         missing_parts=inspection.missing_parts,
         findings=list(inspection.findings),
         verdict=assembly_verdict(run, inspection.assembly),
     )
+    records = [state.part(str(task.part)) for task in plan.tasks if task.action == "part"]
+    rejections = [record.rejections for record in records if record.rejection is not None]
+    if rejections or (judged and iteration.verdict is None and not iteration.missing_parts):
+        # The user changed something after the tasks concerned had run, or else the plan never gets to them.
+        state.next_round(Orders())
+        cause = iteration.snapshot, [record.rejections for record in records]
+        in_vain, run.repeated_for = run.repeated_for == cause, cause
+        message = " ".join(["The plan does not get as far as a verdict.", *failures(run).values()])
+        return Stopped("failed", message) if in_vain else None
+
+    passed, iterations = has_passed(iteration, judged), [*state.iterations, iteration]
+    routing, reason = route(run, iteration, passed), reason_to_give_up(iterations, run.options.max_fix_rounds)
+    if routing.orders and not reason:
+        state.order_fixes(iteration, routing.orders, routing.judged)
+    elif routing.locked and not routing.orders and not passed and run.options.max_fix_rounds:
+        if reason:
+            state.restart()  # or a part would be unlocked, and no round be left to fix it
+        parts = [name for name in routing.locked if name in state.locked_parts]
+        if not (run.options.unlock and parts):
+            return run.locked_stop(routing.locked, "Only what you locked could fix this asset.")
+        for part in parts:
+            run.sources.unlock(part)
+    else:
+        best = _best_restorable(run, iterations) or iteration
+        stop_reason = "passed" if has_passed(best, judged) else reason or "saturation"
+        state.conclude(iteration, Outcome(stop_reason=stop_reason, iteration=best, terms=_terms(run)))
+        run.sources.restore(best.snapshot)
+    return None
+
+
+def _narrow(run: Run) -> None:
+    """The last resort for a collision that outlasted the fix rounds."""
+    inspection = run.inspector.inspect()
+    with run.store.changing() as state:
+        run.sources.notice_edits()
+        if inspection.errors and state.outcome and not state.outcome.outdated:
+            narrow_limits(run.sources, inspection.assembly, inspection.findings)
+        state.finish()
+
+
+def _best_restorable(run: Run, iterations: list[Iteration]) -> Iteration | None:
+    usable = [one for one in iterations if not one.superseded and run.sources.can_restore(one.snapshot)]
+    return best_iteration(usable) if usable else None
+
+
+def _deliver_best_so_far(run: Run) -> None:
+    with run.store.changing() as state:
+        run.sources.notice_edits()
+        if best := _best_restorable(run, state.iterations):
+            state.park()
+            run.sources.restore(best.snapshot)
+    if run.sources.has_design:
+        deliver(run)
+
+
+_STEPS = {
+    "designing": _work,
+    "awaiting_approval": _await_approval,
+    "working": _work,
+    "deciding": _decide,
+    "narrowing": _narrow,
+}

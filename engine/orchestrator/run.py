@@ -11,13 +11,16 @@ from ..backends.image_models import ImageChoice
 from ..critic.rubric import BUILT_IN_RUBRICS, Rubric
 from ..substrate.blender import Blender
 from ..substrate.documents import read_document
-from ..substrate.errors import InputError
+from ..substrate.errors import InputError, Stopped
 from ..substrate.events import Events
 from ..substrate.workspace import Workspace
 from .inspection import Inspector
 from .plan import Task
+from .scheduler import Result
 from .sources import Sources
-from .state import State, StateFile
+from .state import StateFile
+
+_HOW_TO_UNLOCK = "Unlock a part in the panel, or resume with --unlock; change a joint yourself."
 
 
 @dataclass(frozen=True)
@@ -37,31 +40,33 @@ class Run:
     options: RunOptions
     cancel: threading.Event = field(default_factory=threading.Event)
     gateway: Gateway | None = None
-    # Set while the final assembly is exported, errors or not.
-    delivering: bool = False
-    # Parts whose review can't end in this round, so that nobody waits for them.
-    unreviewable: set[str] = field(default_factory=set)
+    delivering: bool = False  # the final assembly is being exported, errors or not
+    # Of the plan that ran last, by task id.
+    tasks: dict[str, Task] = field(default_factory=dict)
+    results: dict[str, Result] = field(default_factory=dict)
+    progress: dict[str, str] = field(default_factory=dict)
     rewriting: set[str] = field(default_factory=set)
     locked_in_the_way: set[str] = field(default_factory=set)
-    failures: dict[str, str] = field(default_factory=dict)  # of the last round, by action
-    repeated_for: int | None = None  # the epoch for which a round was run again
-    failed_artifacts: list[str] = field(default_factory=list)
+    repeated_for: object = None  # what a round was last run again for
     export_notes: dict[str, tuple[Sequence[str], Sequence[Finding]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.store = StateFile(self.workspace)
+        self.state = self.store.state
         self.sources = Sources(self.workspace, self.store)
+        self.sources.notice_edits()
         self.inspector = Inspector(self.workspace, self.sources, self.blender)
-
-    @property
-    def state(self) -> State:
-        return self.store.state
 
     @property
     def models(self) -> Gateway:
         if self.gateway is None:
             raise InputError("This command calls no model.")
         return self.gateway
+
+    @property
+    def command(self) -> str:
+        """What goes on with this work if it stops. Work that needs no model is never sent to one."""
+        return "resume" if self.gateway else "build"
 
     @property
     def references(self) -> tuple[Path, ...]:
@@ -74,3 +79,18 @@ class Run:
     def rubric(self, name: str) -> Rubric:
         own = self.workspace.path("rubrics", f"{name}.yaml")
         return read_document(own if own.exists() else BUILT_IN_RUBRICS / own.name, Rubric)
+
+    def tasks_that_are(self, *statuses: str) -> list[Task]:
+        tasks, results = self.tasks, dict(self.results)
+        return [tasks[name] for name, result in results.items() if result.status in statuses and name in tasks]
+
+    def locked_stop(self, names: list[str], why: str, how: str = _HOW_TO_UNLOCK) -> Stopped:
+        self.locked_in_the_way.update(names)
+        return Stopped("locked", f"{why} Locked: {', '.join(sorted(self.locked_in_the_way))}. {how}")
+
+    def wait_for_user(self, message: str) -> None:
+        """For a moment if a panel can answer; otherwise the run stops."""
+        if not self.options.attached:
+            raise Stopped("review", message)
+        if self.cancel.wait(0.1):
+            raise Stopped("cancel", "Cancelled.")

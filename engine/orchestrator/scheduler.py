@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,48 +45,44 @@ class Scheduler:
         results: dict[str, Result] = {}
         running: set[str] = set()
         finished: queue.SimpleQueue[tuple[Task, Future[Result]]] = queue.SimpleQueue()
-        pending = plan.ordered()
         with ExitStack() as stack:
             pools = {lane: stack.enter_context(ThreadPoolExecutor(size)) for lane, size in self._lanes.items()}
 
             def start(task: Task) -> None:
-                lane = task.action if task.action in pools else "agent" if task.kind == "agent" else "tool"
+                """Or pass on to it the fate of one that it needs."""
+                fates = {results[need].status: need for need in reversed(task.needs)}
+                broken = fates.get("failed") or fates.get("skipped")
+                future: Future[Result] = Future()
+                if broken or "waiting" in fates:
+                    future.set_result(Result("skipped", f"needs {broken}") if broken else Result("waiting"))
+                else:
+                    lane = task.action if task.action in pools else "agent" if task.kind == "agent" else "tool"
+                    future = pools[lane].submit(self._attempt, task)
                 running.add(task.id)
-                pools[lane].submit(self._attempt, task).add_done_callback(lambda done: finished.put((task, done)))
+                future.add_done_callback(lambda done: finished.put((task, done)))
 
             try:
+                expanded: Plan | None = plan
                 while True:
-                    pending = [task for task in pending if not self._settle(task, results, start)]
+                    if expanded:
+                        tasks, order, begun = {task.id: task for task in expanded.tasks}, expanded.sorter(), set[str]()
+                        order.prepare()
+                    while ready := order.get_ready():
+                        begun.update(ready)
+                        order.done(*(name for name in ready if name in results))
+                        for name in (name for name in ready if name not in results and name not in running):
+                            start(tasks[name])
                     if not running:
                         return results
-                    try:
-                        # With a time-out, because Windows delivers no Ctrl-C to an endless wait.
-                        task, future = finished.get(timeout=0.5)
-                    except queue.Empty:
-                        continue
+                    task, future = _next(finished)
                     running.remove(task.id)
                     result = results[task.id] = future.result()
                     self._observe(task, result)
-                    if result.expanded:
-                        pending = [t for t in result.expanded.ordered() if t.id not in results and t.id not in running]
+                    order.done(*{task.id} & begun)
+                    expanded = result.expanded
             except BaseException:
                 self._cancel.set()
                 raise
-
-    def _settle(self, task: Task, results: dict[str, Result], start: Callable[[Task], None]) -> bool:
-        """Start the task, or pass on to it the fate of one that it needs. False if it is too early to say."""
-        fates = {need: results[need].status for need in task.needs if need in results}
-        if broken := [need for need, status in fates.items() if status in ("failed", "skipped")]:
-            results[task.id] = Result("skipped", f"needs {broken[0]}")
-        elif "waiting" in fates.values():
-            results[task.id] = Result("waiting")
-        elif len(fates) == len(set(task.needs)):
-            start(task)
-            return True
-        else:
-            return False
-        self._observe(task, results[task.id])
-        return True
 
     def _attempt(self, task: Task) -> Result:
         started = time.monotonic()
@@ -102,3 +98,9 @@ class Scheduler:
         if isinstance(outcome, Plan):
             return Result("done", f"{len(outcome.tasks)} tasks", time.monotonic() - started, expanded=outcome)
         return Result("idle" if outcome is None else "done", outcome or "", time.monotonic() - started)
+
+
+def _next(finished: "queue.SimpleQueue[tuple[Task, Future[Result]]]") -> tuple[Task, Future[Result]]:
+    while True:
+        with suppress(queue.Empty):
+            return finished.get(timeout=0.1)  # Windows delivers no Ctrl-C to an endless wait

@@ -1,7 +1,8 @@
-"""The files under src/, their history, and who changed them: the engine or a person."""
+"""The files under src/ and their history. The state says what they hold; a change to it is then written out."""
 
 import json
 import re
+from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,13 @@ from ..asset.assembly import Assembly
 from ..asset.design import MAX_NAME_LENGTH, Design, Part
 from ..asset.joints_file import JointSet, JointsFile, Provenance, merge_joints
 from ..geometry.mesh import MAX_MESH_BYTES, Mesh
-from ..substrate.documents import parse_json, read_bytes, read_document, validate
+from ..substrate.documents import MAX_DOCUMENT_BYTES, MAX_YAML_BYTES, parse_json, parse_yaml, read_bytes, validate
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file
 from ..substrate.workspace import Workspace
-from .state import Snapshot, StateFile
+from .state import DESIGN, JOINTS, PROVENANCE, Snapshot, StateFile, version_of
 
-DESIGN, JOINTS, PROVENANCE = "design.json", "joints.yaml", "joints.compiled.json"
-MAX_SCRIPT_BYTES = 2_000_000
+MAX_BYTES = {".py": 2_000_000, ".json": MAX_DOCUMENT_BYTES, ".yaml": MAX_YAML_BYTES, ".npz": MAX_MESH_BYTES}
 _PART_FILE = re.compile(rf"parts/([A-Za-z_]\w{{0,{MAX_NAME_LENGTH - 1}}})\.(py|npz)", re.ASCII)
 
 
@@ -29,181 +29,165 @@ def mesh_name(part: str) -> str:
     return f"parts/{part}.npz"
 
 
-def _brief(part: Part) -> str:
-    return digest(part.world_xyz, part.world_extents, part.geometry_strategy)
-
-
-def shapes(snapshot: Snapshot) -> Snapshot:
-    """The files that a verdict speaks of: all but the joints."""
-    return {name: blob for name, blob in snapshot.items() if name not in (JOINTS, PROVENANCE)}
-
-
 def design_text(data: dict[str, Any]) -> str:
     """JSON with a line for each part and joint, which people can read and diff."""
-
-    def line(value: Any) -> str:
-        return json.dumps(value, ensure_ascii=False)
-
-    def field(value: Any) -> str:
-        is_table = isinstance(value, list) and value
-        return "[\n  " + ",\n  ".join(map(line, value)) + "\n ]" if is_table else line(value)
-
-    return (
-        "{\n" + ",\n".join(f" {line(key)}: {field(value)}" for key, value in {"version": 1, **data}.items()) + "\n}\n"
+    line = json.JSONEncoder(ensure_ascii=False).encode
+    fields = (
+        (key, "[\n  " + ",\n  ".join(map(line, value)) + "\n ]" if isinstance(value, list) and value else line(value))
+        for key, value in {"version": 1, **data}.items()
     )
+    return "{\n" + ",\n".join(f" {line(key)}: {text}" for key, text in fields) + "\n}\n"
 
 
 class Sources:
     def __init__(self, workspace: Workspace, store: StateFile) -> None:
         self._workspace = workspace
         self._store = store
-        self._edited: dict[str, Mesh] = {}
-        self._blueprint: tuple[Assembly, JointSet] | None = None
+        self.state = store.state
+        self._contents: dict[str, bytes] = {}
+        self._meshes: dict[str, Mesh] = {}
+        self._interpreted: tuple[Snapshot, Assembly, JointSet] | None = None
+        self._stored: tuple[object, JointsFile] = (None, JointsFile())
         self._briefs: dict[str, str] = {}
+        store.on_commit = self._write_out
 
     def path(self, name: str) -> Path:
         return self._workspace.path("src", name)
 
-    def _read(self, name: str) -> bytes | None:
-        return read_bytes(self.path(name), MAX_MESH_BYTES) if self.path(name).exists() else None
-
-    def _names(self) -> list[str]:
-        files = (f"parts/{file.name}" for file in self.path("parts").glob("*"))
-        return [DESIGN, JOINTS, PROVENANCE, *sorted(filter(_PART_FILE.fullmatch, files))]
-
-    def _keep(self, content: bytes | None) -> str | None:
-        if content is None:
-            return None
-        path = self._workspace.path("history", digest(content))
-        if not path.exists():
+    def _keep(self, content: bytes) -> str:
+        blob = digest(content)
+        self._contents[blob] = content
+        if self._store.writable and not (path := self._workspace.path("history", blob)).exists():
             write_file(path, content)
-        return path.name
+        return blob
+
+    def _on_disk(self, name: str) -> str | None:
+        path = self.path(name)
+        return self._keep(read_bytes(path, MAX_BYTES[path.suffix])) if path.exists() else None
 
     def recall(self, blob: str) -> bytes:
-        return read_bytes(self._workspace.path("history", blob), MAX_MESH_BYTES)
+        if blob not in self._contents:
+            self._contents[blob] = read_bytes(self._workspace.path("history", blob), MAX_MESH_BYTES)
+        return self._contents[blob]
+
+    def _read(self, name: str) -> bytes | None:
+        blob = self.state.files.get(name)
+        return self.recall(blob) if blob else None
 
     def can_restore(self, snapshot: Snapshot) -> bool:
         return all(self._workspace.path("history", blob).is_file() for blob in snapshot.values())
 
+    def snapshot(self) -> Snapshot:
+        return dict(self.state.files)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        with self._store.changing() as state:
+            for name in {*state.files, *snapshot}:
+                if state.files.get(name) != snapshot.get(name):
+                    state.unwritten.setdefault(name, state.files.get(name))
+            state.files = dict(snapshot)
+
     def write(self, name: str, content: bytes | None) -> None:
         """Write or delete a file as the engine. What it held before stays in the history."""
-        with self._store.lock:
-            old, new = self._keep(self._read(name)), self._keep(content)
-            if old == new:
-                return
-            with self._store.changing() as state:
-                state.expected[name] = [old, new]
-            if content is None:
-                self.path(name).unlink()
-            else:
-                write_file(self.path(name), content)
-            with self._store.changing() as state:
-                state.expected[name] = [new]
-            if not name.endswith(".py"):
-                self._blueprint = None
+        with self._store.changing() as state:
+            others = {other: blob for other, blob in state.files.items() if other != name}
+            self.restore(others if content is None else {**others, name: self._keep(content)})
+
+    def _write_out(self) -> None:
+        """A file that the user has saved meanwhile stays."""
+        state = self.state
+        if state.unwritten and self._store.writable:
+            # Deletions first: where case is ignored, a renamed part's two names are one file.
+            for name in sorted(state.unwritten, key=state.files.__contains__):
+                if self._on_disk(name) == state.unwritten[name]:
+                    content, path = self._read(name), self.path(name)
+                    path.unlink(missing_ok=True) if content is None else write_file(path, content)
+            state.unwritten = {}
+            self._store.save()
 
     def notice_edits(self, *names: str) -> None:
-        """Take in what a person changed by hand, in these files or in any. Their parts become locked."""
-        with self._store.lock:
-            expected = self._store.state.expected
-            found = {name: self._keep(self._read(name)) for name in names or {*self._names(), *expected}}
-            edited = {name: blob for name, blob in found.items() if blob not in expected.get(name, [None])}
-            before = {name: expected.get(name, [None]) for name in edited}
-            # This also settles a write that a crash cut short.
-            expected.update({name: [blob] for name, blob in found.items()})
-            if not edited:
+        """Take in what the user changed by hand, in these files or in any. Their parts become locked."""
+        with self._store.changing() as state:
+            listed = filter(_PART_FILE.fullmatch, (f"parts/{file.name}" for file in self.path("parts").glob("*")))
+            found = {name: self._on_disk(name) for name in names or {DESIGN, JOINTS, PROVENANCE, *listed, *state.files}}
+            known = state.files.get
+            edits = {n: blob for n, blob in found.items() if blob not in (known(n), state.unwritten.get(n, known(n)))}
+            if not edits:
                 return
-            self._blueprint = None
-            try:
-                if self.has_design:
-                    self._loaded()
-            except InputError:
-                expected.update(before)  # so that the edits are noticed again once the design is mended
-                raise
-            with self._store.changing() as state:
-                state.epoch += 1
-                for name, blob in edited.items():
-                    if match := _PART_FILE.fullmatch(name):
-                        part, record = match[1], state.part(match[1])
-                        record.locked, record.rejection = self.has_shape(part), None
-                        if blob and name == script_name(part):
-                            self._add_version(part, blob, self._briefs.get(part))
+            state.files = {name: blob for name, blob in {**state.files, **edits}.items() if blob}
+            state.unwritten = {name: blob for name, blob in state.unwritten.items() if name not in edits}
+            state.user_changed()
+            if self.has_design:
+                self._loaded()  # a fault rolls all this back, so the edits are noticed again once it is fixed
+            for name, blob in edits.items():
+                if match := _PART_FILE.fullmatch(name):
+                    record = state.part(match[1])
+                    record.locked, record.rejection = self.has_shape(match[1]), None
+                    if blob and match[2] == "py":
+                        record.add_version(blob, self._briefs.get(match[1]))
 
-    def _add_version(self, part: str, blob: str, brief: str | None) -> None:
-        record = self._store.state.part(part)
-        if brief:
-            record.briefs[blob] = brief
-        if blob not in record.versions:
-            record.versions.append(blob)
+    def version(self) -> str:
+        """Changes with any file under src/ that an export or a picture may depend on."""
+        root, files = self.path(""), self.snapshot()
+        for path in root.rglob("[!.]*"):
+            name = path.relative_to(root).as_posix()
+            if name not in (DESIGN, JOINTS, "build.py") and not _PART_FILE.fullmatch(name) and path.is_file():
+                files[name] = digest(read_bytes(self.path(name), 10 * MAX_MESH_BYTES))
+        return version_of(files)
 
-    def write_script(self, part: str, source: str, brief: str) -> None:
-        """Store an agent's script, unless a person has claimed the part meanwhile."""
-        with self._store.lock:
+    def write_script(self, part: str, source: str, brief: str, surroundings: list[str]) -> None:
+        """Store an agent's script, unless the user has claimed the part meanwhile."""
+        with self._store.changing() as state:
             self.notice_edits(script_name(part), mesh_name(part))
-            with self._store.changing() as state:
-                self._add_version(part, str(self._keep(source.encode())), brief)
+            state.part(part).add_version(self._keep(source.encode()), brief, surroundings)
             if not state.part(part).locked:
                 self.write(script_name(part), source.encode())
 
+    def unlock(self, part: str) -> None:
+        with self._store.changing() as state:
+            self.write(mesh_name(part), None)  # a reshaped mesh would hide whatever an agent writes
+            state.part(part).locked = False
+            state.user_changed()
+
     def brief(self, part: str) -> str:
-        """A digest of what the design asks of the part. It changes when the part must be modelled again."""
+        """A digest of the part's box and strategy in the design."""
         with self._store.lock:
             self._loaded()
             return self._briefs[part]
 
     def has_shape(self, part: str) -> bool:
-        return bool(self.script_blob(part) or self._blob(mesh_name(part)))
+        return script_name(part) in self.state.files or mesh_name(part) in self.state.files
 
     def script(self, part: str) -> str | None:
-        path = self.path(script_name(part))
+        content = self._read(script_name(part))
         try:
-            return decode_source(read_bytes(path, MAX_SCRIPT_BYTES)) if path.exists() else None
+            return None if content is None else decode_source(content)
         except (SyntaxError, UnicodeDecodeError) as error:
-            raise InputError(f"{path}: not UTF-8 text: {error}") from None
-
-    def _blob(self, name: str) -> str | None:
-        with self._store.lock:
-            return self._store.state.expected.get(name, [None])[-1]
+            raise InputError(f"{self.path(script_name(part))}: not UTF-8 text: {error}") from None
 
     def script_blob(self, part: str) -> str | None:
-        return self._blob(script_name(part))
+        return self.state.files.get(script_name(part))
 
     def edited_mesh(self, part: str) -> Mesh | None:
-        blob = self._blob(mesh_name(part))
-        if blob and blob not in self._edited:
-            self._edited[blob] = Mesh.from_bytes(self.recall(blob), str(self.path(mesh_name(part))))
-        return self._edited[blob] if blob else None
-
-    def snapshot(self) -> Snapshot:
-        with self._store.lock:
-            return {name: blob for name in self._names() if (blob := self._keep(self._read(name)))}
-
-    def has_shapes_of(self, snapshot: Snapshot) -> bool:
-        return shapes(snapshot) == shapes(self.snapshot())
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Noted first, so that a crash can't leave a mixture of two versions. A file that a person just saved stays."""
-        with self._store.lock:
-            contents = {name: self.recall(blob) for name, blob in snapshot.items()}
-            with self._store.changing() as state:
-                state.restoring = snapshot
-            # Deletions first: where case is ignored, a renamed part's two names are one file.
-            for name in sorted({*self._names(), *snapshot}, key=snapshot.__contains__):
-                if self._keep(self._read(name)) in (None, *state.expected.get(name, ())):
-                    self.write(name, contents.get(name))
-            with self._store.changing() as state:
-                state.restoring = None
-            self.notice_edits()
+        blob = self.state.files.get(mesh_name(part))
+        if blob and blob not in self._meshes:
+            self._meshes[blob] = Mesh.from_bytes(self.recall(blob), str(self.path(mesh_name(part))))
+        return self._meshes[blob] if blob else None
 
     @property
     def has_design(self) -> bool:
-        return self.path(DESIGN).exists()
+        return DESIGN in self.state.files
 
     def design_data(self) -> Any:
-        return parse_json(read_bytes(self.path(DESIGN)), str(self.path(DESIGN)))
+        if (content := self._read(DESIGN)) is None:
+            raise InputError(f"{self.path(DESIGN)}: no such file")
+        return parse_json(content, str(self.path(DESIGN)))
 
     def design(self) -> Design:
         return self.blueprint().design
+
+    def part_names(self) -> list[str]:
+        return [part.name for part in self.design().parts] if self.has_design else []
 
     def blueprint(self) -> Assembly:
         """The assembly without its meshes."""
@@ -212,19 +196,24 @@ class Sources:
     def joints(self) -> JointSet:
         return self._loaded()[1]
 
+    def _blueprint_files(self) -> Snapshot:
+        return {name: blob for name, blob in self.state.files.items() if not name.endswith(".py")}
+
     def _loaded(self) -> tuple[Assembly, JointSet]:
         with self._store.lock:
-            if self._blueprint is None:
+            if self._interpreted is None or self._interpreted[0] != self._blueprint_files():
                 data, source = self.design_data(), str(self.path(DESIGN))
-                self._briefs = {part.name: _brief(part) for part in validate(data, Design, source).parts}
-                self._blueprint = self.interpret(data, source)
-            return self._blueprint
+                parts = validate(data, Design, source).parts
+                self._interpreted = (self._blueprint_files(), *self.interpret(data, source))
+                self._briefs = {p.name: digest(p.world_xyz, p.world_extents, p.geometry_strategy) for p in parts}
+            return self._interpreted[1:]
 
     def interpret(self, data: Any, source: str) -> tuple[Assembly, JointSet]:
-        """What a design comes to with the person's meshes and joints."""
-        design = validate(data, Design, source)
+        """What a design comes to with the user's meshes and joints."""
+        design, file = validate(data, Design, source), str(self.path(PROVENANCE))
         design = design.model_copy(update={"parts": tuple(map(self._with_edited_box, design.parts))})
-        joints = merge_joints(design, *self._stored_joints(), (source, str(self.path(JOINTS))))
+        provenance = validate(parse_json(self._read(PROVENANCE) or "{}", file), Provenance, file)
+        joints = merge_joints(design, self._stored_joints(), provenance, (source, str(self.path(JOINTS))))
         return Assembly.of(design, joints=joints.joints, source=source), joints
 
     def _with_edited_box(self, part: Part) -> Part:
@@ -234,27 +223,27 @@ class Sources:
         box = {"world_xyz": tuple(((low + high) / 2).tolist()), "world_extents": tuple((high - low).tolist())}
         return part.model_copy(update=box)
 
-    def _stored_joints(self) -> tuple[JointsFile, Provenance]:
-        joints, provenance = self.path(JOINTS), self.path(PROVENANCE)
-        return (
-            read_document(joints, JointsFile) if joints.exists() else JointsFile(),
-            read_document(provenance, Provenance) if provenance.exists() else Provenance(),
-        )
+    def _stored_joints(self) -> JointsFile:
+        text, file = self._read(JOINTS), str(self.path(JOINTS))
+        if text != self._stored[0]:
+            data = parse_yaml(text or "", file)  # None if it is empty, or all commented out
+            self._stored = text, validate({} if data is None else data, JointsFile, file)
+        return self._stored[1]
 
     def latest_joints(self) -> JointSet:
-        """The joints to base a write on, with what a person has just saved."""
+        """The joints to base a write on, with what the user has just saved."""
         self.notice_edits(DESIGN, JOINTS)
         return self.joints()
 
     def write_joints(self, joints: JointSet) -> bool:
-        """False if joints.yaml says this already, in which case its comments and layout are left alone."""
-        with self._store.lock:
-            stored, before = self._stored_joints()
-            after = joints.provenance()
-            differs = not self.path(JOINTS).exists() or {j.child: j for j in stored.joints} != joints.current
+        """False if joints.yaml says this already, in which case it is left alone."""
+        with self._store.changing():
+            blueprint, text = self.blueprint(), self._read(JOINTS)
+            differs = text is None or {joint.child: joint for joint in self._stored_joints().joints} != joints.current
             if differs:
-                # Valid for the old file and the new, or a crash here would make our entries look like a person's.
-                self.write(PROVENANCE, before.including(after).model_dump_json().encode())
-                self.write(JOINTS, joints.to_yaml().encode())
-            self.write(PROVENANCE, after.model_dump_json().encode())
+                self.write(JOINTS, joints.to_yaml((text or b"").decode(errors="replace")).encode())
+                self._stored = self._read(JOINTS), JointsFile(joints=joints.joints)
+            self.write(PROVENANCE, joints.provenance().model_dump_json(exclude_none=True).encode())
+            blueprint = blueprint if blueprint.joints == joints.joints else replace(blueprint, joints=joints.joints)
+            self._interpreted = self._blueprint_files(), blueprint, joints
             return differs

@@ -30,7 +30,7 @@ def _saturated(before: Iteration, after: Iteration) -> bool:
 
 
 def reason_to_give_up(iterations: Sequence[Iteration], max_fix_rounds: int) -> str | None:
-    # A round that only measured a person's change says nothing of the agents' progress.
+    # A round that only measured the user's change says nothing of the agents' progress.
     steps = [(before, after) for before, after in pairwise(iterations) if after.fix_rounds > before.fix_rounds]
     if len(steps) >= 2 and all(_regressed(*step) for step in steps[-2:]):
         return "regression"
@@ -43,10 +43,10 @@ def reason_to_give_up(iterations: Sequence[Iteration], max_fix_rounds: int) -> s
 
 
 def best_iteration(iterations: Sequence[Iteration]) -> Iteration:
-    """Among those since the person's last change, so that a rollback never undoes it. The later wins a tie."""
+    """The later wins a tie."""
 
     def rank(iteration: Iteration) -> tuple[int, int, bool, float, int]:
         passed = bool(iteration.verdict and iteration.verdict.passed)
         return -iteration.missing_parts, -iteration.errors, passed, iteration.score, iteration.number
 
-    return max((iteration for iteration in iterations if iteration.epoch == iterations[-1].epoch), key=rank)
+    return max(iterations, key=rank)

@@ -27,9 +27,19 @@ from opentopos.engine.cli.main import main
 raise SystemExit(main(["build", str(Path(__file__).resolve().parent.parent)]))
 '''
 
+_MESHES = ("meshes/*-*.obj", "meshes/texture-*")
+# By format: patterns for its files in artifacts/, and what writes them.
+EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Run, Assembly], Export]]] = {
+    "glb": (("object.glb",), lambda run, assembly: export_glb(run.workspace, assembly)),
+    "urdf": (("object.urdf", *_MESHES), lambda run, assembly: export_urdf(run.workspace, assembly)),
+    "mjcf": (("object.xml", *_MESHES), lambda run, assembly: export_mjcf(run.workspace, assembly)),
+    "usd": (("object.usdz",), lambda run, assembly: export_usd(run.blender, run.workspace, assembly)),
+    "blend": (("object.blend",), lambda run, assembly: Export(export_blend(run.blender, run.workspace, assembly))),
+}
+
 
 def compile_joints(run: Run, task: Task) -> str | None:
-    with run.store.lock:
+    with run.store.changing():
         joints = run.sources.latest_joints()
         return f"{len(joints.joints)} joints" if run.sources.write_joints(joints) else None
 
@@ -92,10 +102,6 @@ def build(run: Run, task: Task) -> str | None:
     return f"{len(run.inspector.assemble().assembly.meshes)} instances"
 
 
-def checks(run: Run, task: Task) -> str | None:
-    return run.inspector.inspect().summary
-
-
 def views(run: Run, task: Task) -> str | None:
     assembly = run.inspector.assemble().assembly
     render = render_views if task.action == "views" else render_limits
@@ -113,15 +119,13 @@ def _worth_exporting(run: Run) -> Assembly | None:
 def export(run: Run, task: Task) -> str | None:
     if (assembly := _worth_exporting(run)) is None:
         return None
-    workspace, blender = run.workspace, run.blender
-    writers: dict[str, Callable[[], Export]] = {
-        "glb": lambda: export_glb(workspace, assembly),
-        "urdf": lambda: export_urdf(workspace, assembly),
-        "mjcf": lambda: export_mjcf(workspace, assembly),
-        "usd": lambda: export_usd(blender, workspace, assembly),
-        "blend": lambda: Export(export_blend(blender, workspace, assembly), [], []),
-        "motion": lambda: Export(render_motion(blender, workspace, assembly), [], []),
-    }
-    result = writers[task.action]()
+    result = EXPORTS[task.action][1](run, assembly)
     run.export_notes[task.action] = (result.notes, result.findings)
-    return workspace.relative(result.path) if result.path else "skipped"
+    return run.workspace.relative(result.path) if result.path else "skipped"
+
+
+def motion(run: Run, task: Task) -> str | None:
+    if (assembly := _worth_exporting(run)) is None:
+        return None
+    path = render_motion(run.blender, run.workspace, assembly)
+    return run.workspace.relative(path) if path else "skipped"

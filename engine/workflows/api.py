@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ..substrate.events import Listener
 from . import make as workflows
+from .host import Host
 from .new_workspace import Order
-from .session import Host, RunResult
+from .session import RunResult
 from .settings import BackendName
 
 PathLike = str | os.PathLike[str]
@@ -19,6 +20,9 @@ def make(
     *,
     out: PathLike | None = None,
     images: Sequence[PathLike] = (),
+    size: str = "",
+    style: str = "",
+    triangles: int | None = None,
     backend: BackendName | None = None,
     model: str | None = None,
     base_url: str | None = None,
@@ -46,5 +50,5 @@ def make(
         "fix_rounds": fix_rounds,
         "blender": blender,
     }
-    order = Order(prompt, [Path(image) for image in images])
+    order = Order(prompt, [Path(image) for image in images], size=size, style=style, triangles=triangles)
     return workflows.make(order, Path(out) if out else None, options, Host(on_event, cancel or threading.Event()))

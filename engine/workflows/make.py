@@ -6,36 +6,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..asset.finding import Finding
-from ..asset.phrases import counted
 from ..backends.backend import Backend
 from ..backends.budget import Budget
 from ..backends.choice import BackendChoice, open_backend
 from ..backends.gateway import Gateway
 from ..backends.image_models import ImageModel
 from ..backends.replay import list_examples
-from ..orchestrator.expansion import PLAN, load_plan
-from ..orchestrator.narrowing import MIN_TRAVEL_KEPT, narrowed_shares
-from ..orchestrator.report import Ending
-from ..orchestrator.rounds import is_judged, run_to_the_end
+from ..orchestrator.planning import PLAN, plan_has
+from ..orchestrator.report import Ending, measured_ending
+from ..orchestrator.rounds import run_to_the_end
 from ..orchestrator.run import Run
-from ..orchestrator.sources import DESIGN
-from ..orchestrator.state import Orders, Revision, StateFile
+from ..orchestrator.state import StateFile
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError
 from ..substrate.folder_names import slug
 from ..substrate.workspace import Workspace
 from ..tools.render.renderer import warming_renderers
+from .host import Host, existing_workspace
 from .new_workspace import Order, checked_text, create_workspace, new_folder
 from .own_skills import checked_skills, keep_skills
-from .session import Host, RunResult, children, existing_workspace, open_session
+from .session import RunResult, open_session
 from .settings import Settings, remember_settings, resolve_settings
-
-_WHY_IT_ENDED = {
-    "max_iterations": "the fix rounds are used up",
-    "regression": "two fix rounds running made it worse",
-    "saturation": "fixing no longer helps",
-}
 
 
 def make(order: Order, out: Path | None, options: dict[str, Any], host: Host) -> RunResult:
@@ -44,12 +35,19 @@ def make(order: Order, out: Path | None, options: dict[str, Any], host: Host) ->
         return _generate(workspace, settings, host, create=lambda: create_workspace(workspace, order, settings))
 
 
-def demo(name: str | None, out: Path | None, options: dict[str, Any], host: Host, review: bool = False) -> RunResult:
+def demo(
+    name: str | None,
+    out: Path | None,
+    options: dict[str, Any],
+    host: Host,
+    review: bool = False,
+    review_design: bool = False,
+) -> RunResult:
     examples = {example.name: example for example in list_examples()}
     name = name or next(iter(examples))
     if name not in examples:
         raise InputError(f"There is no example named {name}. The examples: {', '.join(examples)}.")
-    order = Order(examples[name].prompt, review=review)
+    order = Order(examples[name].prompt, review=review, review_design=review_design)
     settings = _for_replay(resolve_settings(options))
     with new_folder(out, name) as workspace:
         create = partial(create_workspace, workspace, order, None)
@@ -57,8 +55,17 @@ def demo(name: str | None, out: Path | None, options: dict[str, Any], host: Host
 
 
 def resume(
-    directory: Path, options: dict[str, Any], host: Host, *, review: bool | None = None, unlock: bool = False
+    directory: Path,
+    options: dict[str, Any],
+    host: Host,
+    *,
+    review: bool | None = None,
+    unlock: bool = False,
+    approve: bool = False,
+    revise: str | None = None,
 ) -> RunResult:
+    """`approve` and `revise` answer a design that awaits approval."""
+    note = None if revise is None else checked_text(revise, "note")
     workspace = existing_workspace(directory)
     state, settings = StateFile(workspace).state, resolve_settings(options, workspace)
     replay = None
@@ -70,30 +77,34 @@ def resume(
 
     def prepare(run: Run) -> None:
         run.state.review = run.state.review if review is None else review
+        if approve or note:
+            run.state.approve_design(note)
 
     return _generate(workspace, settings, host, replay=replay, unlock=unlock, prepare=prepare)
 
 
 def edit(
-    directory: Path, change: str, options: dict[str, Any], host: Host, *, review: bool = False, unlock: bool = False
+    directory: Path,
+    change: str,
+    options: dict[str, Any],
+    host: Host,
+    *,
+    review: bool = False,
+    review_design: bool = False,
+    unlock: bool = False,
 ) -> RunResult:
     change = checked_text(change, "change")
     workspace = existing_workspace(directory)
 
     def prepare(run: Run) -> None:
-        state = run.state
         if not run.sources.has_design:
             raise InputError(f"{directory} has no design to change yet. Resume it first.")
-        if state.orders.edit and state.outcome is None and not state.round_ran:
+        if run.state.orders.edit and run.state.phase in ("designing", "working"):
             raise InputError(f"{directory} is in the middle of another change. Resume it, or restore it, first.")
-        if not any(task.action == "design" for task in load_plan(workspace).tasks):
+        if not plan_has(workspace, "design"):
             raise InputError(f"{workspace.path(PLAN)}: the plan has no design task, which a change needs.")
-        snapshot = run.sources.snapshot()
-        locked = [name for name, record in state.parts.items() if record.locked]
-        state.revisions.append(Revision(snapshot=snapshot, changes=state.changes, outcome=state.outcome, locked=locked))
-        state.changes = [*state.changes, change]
-        state.review = review
-        state.begin_series(Orders(design=snapshot[DESIGN], edit=change))
+        run.state.review = review
+        run.state.begin_edit(change, review_design or run.state.phase == "awaiting_approval")
 
     return _generate(workspace, resolve_settings(options, workspace), host, unlock=unlock, prepare=prepare)
 
@@ -120,19 +131,19 @@ def _generate(
     prepare: Callable[[Run], None] | None = None,
 ) -> RunResult:
     skills = checked_skills(settings.skills)
-    with children(host, settings) as blender:
+    with host.children(settings.blender) as blender:
         agents, judge = _ready_to_spend(workspace, settings, blender, replay, host)
         if create:
             create()
         keep_skills(workspace, skills)
         with open_session(workspace, settings, host, blender, unlock=unlock) as session:
             run = session.run
-            plan = load_plan(workspace)
+            will_render = plan_has(workspace, "views")
             run.rubric("assembly"), run.rubric("part")
             with run.store.changing() as state:
                 if prepare:
                     prepare(run)
-                state.replay, state.stopped_for = replay is not None, None
+                state.replay = replay is not None
                 if not state.prompt:
                     state.prompt = run.sources.design().description or run.sources.design().robot_name
             if not replay:
@@ -154,10 +165,9 @@ def _generate(
                 run.events.emit("notice", message=warning)
 
             def work() -> Ending:
-                run_to_the_end(run, session.board)
-                return finished_ending(run)
+                run_to_the_end(run)
+                return measured_ending(run)
 
-            will_render = any(task.action == "views" for task in plan.tasks)
             with warming_renderers(blender) if will_render and not host.blender else nullcontext():
                 return session.carry_out(work)
 
@@ -172,41 +182,3 @@ def _ready_to_spend(
         ImageModel(settings.image_choice)
     blender.probe()
     return backends
-
-
-def narrowing_findings(narrowed: dict[str, float]) -> tuple[Finding, ...]:
-    return tuple(
-        Finding(
-            code="limit_narrowed",
-            severity="warning",
-            joint=joint,
-            agent="joints",
-            message=f"{joint} collided, so its limit was narrowed to the free range: {share:.0%} of its travel. "
-            "Delete its entry from src/joints.yaml to get the design's back.",
-        )
-        for joint, share in narrowed.items()
-    )
-
-
-def finished_ending(run: Run) -> Ending:
-    outcome, inspection = run.state.outcome, run.inspector.inspect()
-    assert outcome is not None
-    verdict, narrowed = outcome.iteration.verdict, narrowed_shares(run)
-    faults = [f"it has {counted(len(inspection.errors), 'error')}"] if inspection.errors else []
-    if verdict and not verdict.passed:
-        faults.append("the judge did not pass it")
-    if not verdict and is_judged(run):
-        faults.append("it was too incomplete to judge")
-    faults += [
-        f"{joint} keeps only {share:.0%} of its travel" for joint, share in narrowed.items() if share < MIN_TRAVEL_KEPT
-    ]
-    faults += [failure.splitlines()[0] for failure in run.failed_artifacts]
-    if faults:
-        why = _WHY_IT_ENDED.get(outcome.stop_reason)
-        message = f"Not passed: {'; '.join(faults)}." + (f" It ended because {why}." if why else "")
-    else:
-        message = f"Passed, with narrowed limits on {', '.join(narrowed)}." if narrowed else "Passed."
-    status = 1 if faults else 0
-    return Ending(
-        status, not faults, outcome.stop_reason, message, inspection, verdict, narrowing_findings(narrowed), narrowed
-    )

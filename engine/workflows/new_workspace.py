@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..critic.rubric import Rubric
-from ..orchestrator.expansion import save_plan
-from ..orchestrator.plan import Plan, default_plan
+from ..orchestrator.inspection import MAX_ASSET_TRIANGLES
+from ..orchestrator.planning import default_plan, read_plan, save_plan
 from ..orchestrator.state import StateFile
 from ..substrate.documents import read_bytes, read_document
 from ..substrate.errors import InputError
@@ -23,6 +23,7 @@ from .settings import Settings, remember_settings
 
 MAX_PROMPT_CHARACTERS = 20_000
 MAX_REFERENCES = 8
+MIN_TRIANGLES = 12
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Order:
     rubrics: Mapping[str, Path] = field(default_factory=dict)  # "assembly" or "part"
     plan: Path | None = None
     review: bool = False
+    review_design: bool = False
+    size: str = ""
+    style: str = ""
+    triangles: int | None = None
 
 
 def checked_text(text: str, what: str) -> str:
@@ -81,9 +86,12 @@ def images_digest(images: Sequence[Path]) -> str:
 def create_workspace(workspace: Workspace, order: Order, settings: Settings | None) -> None:
     """`settings` is None for a replay."""
     prompt = checked_text(order.prompt, "prompt")
+    size, style = (text.strip() and checked_text(text, "size or style") for text in (order.size, order.style))
+    if order.triangles is not None and not MIN_TRIANGLES <= order.triangles <= MAX_ASSET_TRIANGLES:
+        raise InputError(f"The triangle budget must be from {MIN_TRIANGLES} to {MAX_ASSET_TRIANGLES:,}.")
     if len(order.images) > MAX_REFERENCES:
         raise InputError(f"{len(order.images)} reference images were given; the limit is {MAX_REFERENCES}.")
-    plan = read_document(order.plan, Plan) if order.plan else default_plan()
+    plan = read_plan(order.plan) if order.plan else default_plan()
     for path in order.rubrics.values():
         read_document(path, Rubric)
     root = workspace.root
@@ -101,6 +109,8 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
             images = [import_reference(image, draft.path("references", str(n))) for n, image in enumerate(order.images)]
             with StateFile(draft).changing() as state:
                 state.prompt, state.review, state.replay = prompt, order.review, settings is None
+                state.size, state.style, state.triangles = size, style, order.triangles
+                state.phase = "designing" if order.review_design else "working"
                 state.references = [draft.relative(image) for image in images]
                 state.given_images = images_digest(order.images)
             refuse_if_taken(root)

@@ -1,14 +1,12 @@
-"""One command's hold on a workspace: the lock, the Blender children, the inbox, and the report at the end."""
+"""One command's hold on a workspace: the lock, the inbox, and the report."""
 
 import errno
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..backends.budget import Cap, Pacing
 from ..orchestrator.agents.judges import assembly_verdict
 from ..orchestrator.decisions import take_decisions
 from ..orchestrator.report import Ending, build_report
@@ -16,29 +14,16 @@ from ..orchestrator.run import Run, RunOptions
 from ..orchestrator.status_board import StatusBoard
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, Stopped, TaskError
-from ..substrate.events import Events, Listener
+from ..substrate.events import Events
 from ..substrate.files import write_json
+from ..substrate.progress import watching
 from ..substrate.workspace import Workspace
 from ..tools.exports.report_page import write_report_page
+from .host import Host, ticking
 from .own_skills import skill_folders
 from .settings import Settings, remembered
 
-TICK_SECONDS = 0.15
-DISK_FULL = "The disk is full. Free some space, then resume."
-
-
-@dataclass(frozen=True)
-class Host:
-    """Whoever runs a workflow: a terminal, the panel, a batch or a script."""
-
-    listener: Listener | None = None
-    cancel: threading.Event = field(default_factory=threading.Event)
-    attached: bool = False
-    head_start: Blender | None = None  # children that were started early, for this run alone
-    # What the assets of a batch share.
-    blender: Blender | None = None
-    budget: Cap | None = None
-    pace: Pacing | None = None
+DISK_FULL = "The disk is full. Free some space, then go on: nothing is lost."
 
 
 @dataclass(frozen=True)
@@ -52,123 +37,98 @@ class RunResult:
         return bool(self.report["passed"])
 
 
-@contextmanager
-def children(host: Host, settings: Settings) -> Iterator[Blender]:
-    if host.blender:
-        yield host.blender
-    else:
-        with host.head_start or Blender(settings.blender) as blender:
-            yield blender
-
-
-def existing_workspace(directory: Path | str) -> Workspace:
-    workspace = Workspace(Path(directory))
-    if not (workspace.design_file.is_file() or workspace.path("state.json").is_file()):
-        raise InputError(f"{directory}: not a workspace, since it has no src/design.json")
-    return workspace
-
-
 class Session:
     def __init__(self, run: Run, host: Host) -> None:
         self.run = run
-        self.board = StatusBoard(run)
+        self._board = StatusBoard(run)
         self._host = host
-        self._over = threading.Event()
+        self._last_notice = ""
 
     def carry_out(self, work: Callable[[], Ending], *, save_report: bool = True) -> RunResult:
-        run, refusal = self.run, None
-        ticker = threading.Thread(target=self._tick, name="opentopos-ticker")
-        ticker.start()
+        run = self.run
+        if save_report:
+            self.withdraw_report()
         try:
-            ending = work()
-        except Stopped as stop:
-            ending = self._stopped(stop)
+            with ticking(self._tick), watching(run.cancel, lambda *_: None):
+                try:
+                    ending = work()
+                except Stopped as stop:
+                    ending = self._stopped(stop)
         except InputError as error:
-            ending, refusal = Ending(2, False, "failed", str(error)), error
-        finally:
-            self._over.set()
-            ticker.join()
-        if refusal is None:
-            return self._conclude(ending, save_report)
-        if run.gateway:
-            # The last report may say "passed" of sources that this run has changed since.
-            run.state.stopped_for = ending.stop_reason
             with suppress(InputError):
-                self._conclude(ending, save_report)
-        raise refusal
+                self._conclude(Ending(2, "failed", str(error)), save_report)
+            raise
+        return self._conclude(ending, save_report)
 
-    def _conclude(self, ending: Ending, save_report: bool) -> RunResult:
+    def withdraw_report(self) -> None:
+        """Before an artifact changes, so that no kill leaves a report that says passed of a mixture."""
+        run = self.run
+        self._report(
+            Ending(3, "cancel", f"Not finished. If it has stopped, go on with `opentopos {run.command}`."), True
+        )
+        run.events.emit("resumable", logged=False, command=run.command, workspace=str(run.workspace.root))
+
+    def _report(self, ending: Ending, save: bool) -> dict[str, Any]:
         run = self.run
         model = {} if run.state.replay else remembered(run.workspace)
         if run.gateway:
             model = {"backend": run.gateway.agents.name, "model": run.gateway.agents.model}
         with run.store.changing() as state:
-            report = build_report(run, ending, self.board.seconds, model)
-            state.seconds = report["seconds"] if run.gateway else state.seconds
-        if save_report:
+            if run.gateway:
+                state.seconds = self._board.seconds
+                state.stopped_for = ending.stop_reason if ending.exit_status > 1 else None
+        report = build_report(run, ending, self._board.seconds, model)
+        if save:
+            run.workspace.path("report.html").unlink(missing_ok=True)  # it must never be older than the report
             write_json(run.workspace.path("run_report.json"), report)
             write_report_page(run.workspace, report)
-            run.events.emit("ended", passed=ending.passed, stop_reason=ending.stop_reason, message=ending.message)
-        self.board.publish(report)
-        return RunResult(run.workspace.root, ending.exit_status, report)
+        return report
+
+    def _conclude(self, ending: Ending, save_report: bool) -> RunResult:
+        report = self._report(ending, save_report)
+        if save_report:
+            self.run.events.emit("ended", passed=ending.passed, stop_reason=ending.stop_reason, message=ending.message)
+        self._board.publish(report)
+        return RunResult(self.run.workspace.root, ending.exit_status, report)
 
     def _stopped(self, stop: Stopped) -> Ending:
         run = self.run
-        if run.gateway:
-            run.state.stopped_for = stop.reason
         if stop.reason == "cancel" or not run.delivering:
-            return Ending(3, False, stop.reason, stop.message)
+            return Ending(3, stop.reason, stop.message)
         inspection = run.inspector.inspect()
-        return Ending(3, False, stop.reason, stop.message, inspection, assembly_verdict(run, inspection.assembly))
+        return Ending(3, stop.reason, stop.message, False, inspection, assembly_verdict(run, inspection.assembly))
 
     def _tick(self) -> None:
+        run = self.run
+        if self._host.cancel.is_set():
+            run.cancel.set()
+        if run.cancel.is_set() and self._host.blender is None:
+            run.blender.close()
         try:
-            self._keep_in_touch()
+            take_decisions(run.workspace, run.store, run.sources)
+            self._board.publish()
+        except OSError:
+            pass  # a fault that lasts is met, and reported, by the tasks
+        except (InputError, TaskError) as error:
+            if str(error) != self._last_notice:
+                run.events.emit("notice", message=str(error))
+            self._last_notice = str(error)
         except BaseException:
-            self.run.cancel.set()  # nobody would be left to pass on a cancel
+            run.cancel.set()  # nobody would be left to pass on a cancel
             raise
-
-    def _keep_in_touch(self) -> None:
-        run, last_notice = self.run, ""
-        while not self._over.wait(TICK_SECONDS):
-            if self._host.cancel.is_set():
-                run.cancel.set()
-            if run.cancel.is_set() and self._host.blender is None:
-                run.blender.close()
-            # A fault that lasts is met, and reported, by the tasks.
-            with suppress(OSError):
-                try:
-                    if run.sources.has_design:
-                        take_decisions(run)
-                    self.board.publish()
-                except (InputError, TaskError) as error:
-                    if str(error) != last_notice:
-                        run.events.emit("notice", message=str(error))
-                    last_notice = str(error)
 
 
 @contextmanager
 def open_session(
     workspace: Workspace, settings: Settings, host: Host, blender: Blender, *, unlock: bool = False
 ) -> Iterator[Session]:
-    options = RunOptions(
-        max_fix_rounds=settings.fix_rounds,
-        skill_folders=skill_folders(workspace),
-        image_model=settings.image_choice,
-        unlock=unlock,
-        attached=host.attached,
-    )
+    options = RunOptions(settings.fix_rounds, skill_folders(workspace), settings.image_choice, unlock, host.attached)
     try:
         with workspace.writing():
             run = Run(workspace, blender, Events(workspace.path("events.jsonl"), host.listener), options)
             if host.cancel.is_set():
                 run.cancel.set()
-            if run.state.restoring is not None:
-                run.sources.restore(run.state.restoring)
-            run.sources.notice_edits()
-            if run.sources.has_design:
-                run.sources.blueprint()
-                take_decisions(run)
+            take_decisions(workspace, run.store, run.sources)
             yield Session(run, host)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):

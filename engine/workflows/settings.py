@@ -1,16 +1,18 @@
 """Settings, from the command line, the workspace and the config file, in that order."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from ..backends.choice import BackendChoice
-from ..backends.image_models import ImageChoice
 from ..substrate.documents import Document, read_document, validate
 from ..substrate.errors import InputError
 from ..substrate.files import write_json
 from ..substrate.workspace import Workspace
+
+if TYPE_CHECKING:  # `check` needs settings, and no backend
+    from ..backends.choice import BackendChoice
+    from ..backends.image_models import ImageChoice
 
 BackendName = Literal["anthropic", "claude-cli", "openai", "gemini", "handoff"]
 
@@ -41,7 +43,9 @@ class Settings(Document):
     blender: Path | None = None
     skills: tuple[Path, ...] = ()
 
-    def choice(self, role: Literal["agent", "judge"]) -> BackendChoice:
+    def choice(self, role: Literal["agent", "judge"]) -> "BackendChoice":
+        from ..backends.choice import BackendChoice
+
         own = BackendChoice(backend=self.backend, model=self.model, base_url=self.base_url)
         if role == "agent":
             return own
@@ -53,7 +57,9 @@ class Settings(Document):
         return judge.model_copy(update={"model": self.judge_model or (self.model if same_service else None)})
 
     @property
-    def image_choice(self) -> ImageChoice | None:
+    def image_choice(self) -> "ImageChoice | None":
+        from ..backends.image_models import ImageChoice
+
         return ImageChoice(backend=self.image_backend, model=self.image_model) if self.image_backend else None
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import suppress
 
 import psutil
-from opentopos.engine.orchestrator.plan import default_plan
+from opentopos.engine.orchestrator.planning import default_plan
 from opentopos.tests.support.scripted_model import box_script, fenced, kind_of, verdict
 from opentopos.tests.support.servers import texts
 

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 import pytest
 from opentopos.engine.orchestrator import tool_tasks
+from opentopos.engine.orchestrator.actions import ACTIONS
 from opentopos.engine.orchestrator.agents import judges
-from opentopos.engine.orchestrator.plan import ACTIONS, default_plan
+from opentopos.engine.orchestrator.planning import default_plan
 from opentopos.engine.substrate.files import replacing, write_json
 from opentopos.engine.workflows import make as workflows
+from opentopos.engine.workflows.host import Host
 from opentopos.engine.workflows.new_workspace import Order
-from opentopos.engine.workflows.session import Host
 from opentopos.tests.support.scripted_model import kind_of
 from opentopos.tests.support.servers import MessagesServer
 from PIL import Image
@@ -21,7 +22,7 @@ SLOW_ACTIONS = {"shapes", "usd", "blend", "mjcf", "motion"}
 
 def light_plan(path, without=SLOW_ACTIONS):
     """Write the default plan less some actions."""
-    plan = default_plan().only({action for actions in ACTIONS.values() for action in actions} - without).model_dump()
+    plan = default_plan().only(ACTIONS.keys() - without).model_dump()
     for task in plan["tasks"]:
         task["steps"] = [step for step in task["steps"] if step not in without]
     path.write_text(json.dumps(plan), encoding="utf-8")
@@ -62,9 +63,9 @@ class Runs:
                 Order("a chest", plan=self.plan, **(order or {})), self.root, options, host or self.host()
             )
 
-    def resume(self, model, host=None, unlock=False, **options):
+    def resume(self, model, host=None, unlock=False, answer=None, **options):
         with self.serving(model):
-            return workflows.resume(self.root, options, host or self.host(), unlock=unlock)
+            return workflows.resume(self.root, options, host or self.host(), unlock=unlock, **(answer or {}))
 
     def edit(self, model, change, unlock=False):
         with self.serving(model):

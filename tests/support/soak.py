@@ -111,7 +111,7 @@ def _disturbed(context, root, seed, duration):
 def soak(folder, seeds):
     """The disturbed runs start with the undisturbed one's cached pictures, which saves nine tenths of the time."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "anthropic", "genai_prices.data", "opentopos.engine.cli.commands"])
+    context.set_forkserver_preload([__name__, "anthropic", "genai_prices.data", "opentopos.engine.workflows.make"])
     plan = light_plan(folder / "plan.json", {"usd", "blend", "motion"})
 
     def new(name):

@@ -5,11 +5,9 @@ from itertools import chain
 
 from ...asset.assembly import Assembly
 from ...asset.finding import Caused, Finding, merged
-from ...collision.box_layout import BoxLayout
 from ...collision.free_travel import FreeTravel
 from ...collision.scene import Scene
 from ...substrate.workspace import Workspace
-from ..design.joint_settings import undriven
 from ..design.loop_open import check_loops
 from .collision import find_collisions
 from .detached import find_detached
@@ -34,17 +32,8 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
         in_motion,
         find_embedded(scene),
         find_tipping(scene),
-        _odd_settings(scene),
     )
     return sorted(merged(caused) + open_loops, key=lambda finding: not finding.is_error)
-
-
-def _odd_settings(scene: Scene) -> Iterator[Caused]:
-    """A hand-written design has not been through the design checks, and some settings leave a joint unswept."""
-    layout = BoxLayout(scene.assembly)
-    for motion in layout.mechanism.motions.values():
-        if finding := undriven(layout, motion):
-            yield scene.parts_of(finding.parts), finding
 
 
 def _unusable(scene: Scene) -> Iterator[Caused]:

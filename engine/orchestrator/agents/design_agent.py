@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...asset.finding import Finding
+from ...asset.joints_file import differences
 from ...asset.material_kinds import MATERIAL_KINDS
 from ...asset.patch import patch_design
 from ...critic.design.drafts import check_draft
@@ -13,11 +14,11 @@ from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_finding
-from ..locks import make_way_for
 from ..plan import Task
 from ..replies import parse_reply
 from ..run import Run
-from ..sources import DESIGN, design_text
+from ..sources import design_text
+from ..state import DESIGN
 
 DESIGN_TURNS = 4
 
@@ -46,7 +47,7 @@ def run_build_agent(run: Run, task: Task) -> str | None:
 def _revise(run: Run, task: Task, order: str) -> str:
     # The design as the round found it: after a crash the file may hold this task's own answer already.
     before = parse_json(run.sources.recall(run.state.orders.design), DESIGN) if run.state.orders.design else {}
-    locked = [part.name for part in run.sources.design().parts if run.state.part(part.name).locked]
+    locked = [name for name in run.sources.part_names() if name in run.state.locked_parts]
     locks = f"The user has locked these parts; keep their shape unless there is no other way: {', '.join(locked)}."
     goal = prompt(
         "design_revision",
@@ -60,8 +61,7 @@ def _revise(run: Run, task: Task, order: str) -> str:
 
 def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
     draft = start
-    locked = {name for name, record in run.state.parts.items() if record.locked}
-    protected = locked & _part_names(start) if task.action == "build_agent" else set()
+    protected = _part_names(start).intersection(run.state.locked_parts) if task.action == "build_agent" else set()
 
     def measure(block: str) -> Measured[dict[str, Any]]:
         nonlocal draft
@@ -79,12 +79,12 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
         return Measured(None if faults else draft, sections(told, how) if faults or errors else "", errors)
 
     def apply(design: dict[str, Any]) -> None:
-        with run.store.lock:
-            # A design that the person edited in the meantime stands.
+        with run.store.changing():
+            # A design that the user edited in the meantime stands.
             run.sources.notice_edits(DESIGN)
             if not run.sources.has_design or run.sources.design_data() == start:
                 if start and task.action == "design":
-                    make_way_for(run, design)
+                    _unlock_for_revision(run, design)
                 run.sources.write(DESIGN, design_text(design).encode())
 
     return converse(
@@ -103,6 +103,26 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
         ),
         result_lost=not run.sources.has_design,
     )
+
+
+def _unlock_for_revision(run: Run, design: dict[str, Any]) -> None:
+    """Before a revised design removes a locked part or joint, or changes a field that the user has edited."""
+    before = run.sources.latest_joints()
+    after = run.sources.interpret(design, DESIGN)[1].compiled
+    parts = sorted(set(run.sources.part_names()).intersection(run.state.locked_parts) - _part_names(design))
+    overruled = {
+        child: fields
+        for child, edit in before.edits.items()
+        if (fields := edit.keys() & (differences(after[child], before.compiled[child]) if child in after else edit))
+    }
+    if (parts or overruled) and not run.options.unlock:
+        names = [*parts, *(before.current[child].name for child in overruled)]
+        how = "Resume with --unlock to allow that, or restore the version before."
+        raise run.locked_stop(names, "The change would remove or alter what you locked.", how)
+    for part in parts:
+        run.sources.unlock(part)
+    if overruled:
+        run.sources.write_joints(before.without_edits(overruled))
 
 
 def _part_names(design: dict[str, Any]) -> set[str]:

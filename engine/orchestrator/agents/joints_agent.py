@@ -1,4 +1,4 @@
-"""The joints agent, which mends the articulation without touching a mesh."""
+"""The joints agent, which fixes the articulation without touching a mesh."""
 
 import json
 
@@ -17,7 +17,8 @@ from ..descriptions import bullets, describe_finding
 from ..plan import Task
 from ..replies import parse_reply
 from ..run import Run
-from ..sources import JOINTS, design_text
+from ..sources import design_text
+from ..state import JOINTS
 from .design_agent import design_system
 
 
@@ -39,6 +40,7 @@ def run_joints_agent(run: Run, task: Task) -> str | None:
                 raise InputError(f"The user has locked {', '.join(forbidden)}.")
             changed = validate({"joints": patch_entries(entries, changes, "joints")}, JointsFile, JOINTS).joints
             check_tree(design, changed, JOINTS)
+            check_tree(design, joints.changed(changed, by_user=False).joints, JOINTS)  # the root can't change
         except InputError as error:
             return Measured(None, f"{error}\n\nAnswer again with all of your changes.")
         errors = [finding for finding in check_design(Assembly.of(design, joints=changed)) if finding.is_error]
@@ -46,8 +48,8 @@ def run_joints_agent(run: Run, task: Task) -> str | None:
         return Measured(changed, feedback if errors else "", len(errors))
 
     def apply(changed: tuple[Joint, ...]) -> None:
-        with run.store.lock:
-            run.sources.write_joints(run.sources.latest_joints().changed(changed, by_person=False))
+        with run.store.changing():
+            run.sources.write_joints(run.sources.latest_joints().changed(changed, by_user=False))
 
     goal = prompt(
         "joints_goal",

@@ -32,7 +32,7 @@ def _judge(
     run: Run,
     task: Task,
     rubric: Rubric,
-    verdicts: dict[str, Verdict],
+    verdicts: Callable[[], dict[str, Verdict]],
     key: str,
     targets: list[str],
     opening: Callable[[], tuple[str, tuple[Path, ...]]],
@@ -45,9 +45,9 @@ def _judge(
 
     def apply(verdict: Verdict) -> None:
         with run.store.changing():
-            verdicts[key] = verdict
+            verdicts()[key] = verdict
 
-    if key in verdicts:
+    if key in verdicts():
         return None
     criteria = bullets(f"`{criterion.name}`: {criterion.description}" for criterion in rubric.criteria)
     system = prompt("judge_system", criteria=criteria)
@@ -56,13 +56,13 @@ def _judge(
         run.call_id(task), key, system, opening, "json", measure, apply, "judge", max_tokens=8000, schema=schema
     )
     converse(run, assignment, result_lost=True)
-    return _summary(verdicts[key])
+    return _summary(verdicts()[key])
 
 
 def run_part_judge(run: Run, task: Task) -> str | None:
     part = run.sources.design().part(str(task.part))
-    record, mesh = run.state.part(part.name), run.inspector.mesh(part.name)
-    if record.locked:
+    mesh = run.inspector.mesh(part.name)
+    if run.state.part(part.name).locked:
         return None
 
     def opening() -> tuple[str, tuple[Path, ...]]:
@@ -78,7 +78,9 @@ def run_part_judge(run: Run, task: Task) -> str | None:
         )
         return sections(text, task.goal), tuple(views)
 
-    return _judge(run, task, run.rubric("part"), record.verdicts, mesh.digest, [part.name], opening)
+    return _judge(
+        run, task, run.rubric("part"), lambda: run.state.part(part.name).verdicts, mesh.digest, [part.name], opening
+    )
 
 
 def part_verdict(run: Run, part: str) -> Verdict | None:
@@ -108,7 +110,9 @@ def run_assembly_judge(run: Run, task: Task) -> str | None:
         text = _measurements(run.state.request, inspection, sections(references_note(run), images))
         return sections(text, task.goal), (*run.references, *views, *limits)
 
-    return _judge(run, task, run.rubric("assembly"), run.state.verdicts, _verdict_key(run, assembly), targets, opening)
+    return _judge(
+        run, task, run.rubric("assembly"), lambda: run.state.verdicts, _verdict_key(run, assembly), targets, opening
+    )
 
 
 def _measurements(request: str, inspection: Inspection, images: str) -> str:

@@ -1,4 +1,4 @@
-"""The part agent, which writes a part's script and mends it."""
+"""The part agent, which writes a part's script and fixes it."""
 
 import re
 
@@ -12,9 +12,9 @@ from ...skills.prompts import prompt, sections
 from ...substrate.errors import TaskError
 from ...substrate.files import digest
 from ...tools.modelling.briefing import part_briefing
+from ..briefs import staleness, surroundings
 from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_neighbours
-from ..locks import locked_stop, unlock
 from ..plan import Task
 from ..run import Run
 from .design_agent import references_note
@@ -25,19 +25,19 @@ DID_NOT_RUN = 1000
 
 def run_part_agent(run: Run, task: Task) -> str | None:
     name = str(task.part)
-    record, blob, brief = run.state.part(name), run.sources.script_blob(name), run.sources.brief(name)
-    outdated = blob is not None and record.briefs.get(blob, brief) != brief
-    if record.locked:
-        if not outdated:
-            return None
+    redesigned, changes = staleness(run.sources, name)
+    if run.state.part(name).locked:
+        if not redesigned:
+            return "locked, so kept though its surroundings have changed" if changes else None
         if not run.options.unlock:
-            raise locked_stop(run, [name], "The design now asks for another shape of a locked part.")
-        unlock(run, name)
+            raise run.locked_stop([name], "The design now asks for another shape of a locked part.")
+        run.sources.unlock(name)
     part = run.sources.design().part(name)
-    if record.rejection is not None:
+    if run.state.part(name).rejection is not None:
         return answer_rejection(run, part)
-    order = sections(prompt("fix_redesigned") if outdated else "", run.state.orders.parts.get(part.name, ""))
-    if blob is not None and not order:
+    stale = prompt("fix_redesigned") if redesigned or changes else ""
+    order = sections(stale, bullets(changes) if changes else "", run.state.orders.parts.get(name, ""))
+    if run.sources.script_blob(name) and not order:
         return None
     try:
         return _write(run, part, run.call_id(task), order, task.goal)
@@ -52,19 +52,38 @@ def answer_rejection(run: Run, part: Part) -> str:
     number, order = record.rejections, prompt("fix_rejected", note=record.rejection or "none; try another approach")
     run.rewriting.add(part.name)
     try:
-        message = _write(run, part, rejection_call_id(part.name, number), order, "")
+        message = _write(run, part, f"rejected{number}.{part.name}", order, "")
     except TaskError as error:
         message = str(error)
     finally:
         run.rewriting.discard(part.name)
-    with run.store.changing():
-        if record.rejections == number:
-            record.rejection = None
+    with run.store.changing() as state:
+        if state.part(part.name).rejections == number:
+            state.part(part.name).rejection = None
     return message
 
 
-def rejection_call_id(part: str, number: int) -> str:
-    return f"rejected{number}.{part}"
+def await_review(run: Run, task: Task) -> str | None:
+    """Lasts until all parts are accepted, so that the user can still turn down one that they accepted."""
+    while run.state.review:
+        if run.state.part(str(task.part)).rejection is not None:
+            answer_rejection(run, run.sources.design().part(str(task.part)))
+        # Not a part that was added to the design since: it has no shape to accept until the next round.
+        given_up = {other.id for other in run.tasks_that_are("failed", "skipped", "waiting")}
+        awaited = {other.part for other in run.tasks.values() if other.action == "review" and other.id not in given_up}
+        if awaited.intersection(run.sources.part_names()) <= set(run.state.locked_parts):
+            return "accepted"
+        run.wait_for_user("Parts await your review: resume in Blender's panel, or with --no-review.")
+    return None
+
+
+def _triangle_share(run: Run, part: Part) -> str:
+    """Larger parts get more of the budget, in proportion to their size."""
+    if not run.state.triangles:
+        return ""
+    whole = sum(sum(other.world_extents) * len(other.instance_names) for other in run.sources.design().parts)
+    share = max(12, round(run.state.triangles * sum(part.world_extents) / (whole or 1), -1))
+    return f"This part's share of the triangle budget is about {share:.0f}, for one copy."
 
 
 def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
@@ -84,7 +103,7 @@ def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
         briefing=part_briefing(blueprint, part.name),
         neighbours=describe_neighbours(blueprint, part.name),
     )
-    return sections(*(skill.text for skill in skills), goal, references_note(run))
+    return sections(*(skill.text for skill in skills), goal, _triangle_share(run, part), references_note(run))
 
 
 def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str]]:
@@ -104,7 +123,9 @@ def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str
 
 def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> str:
     blueprint, brief = run.sources.blueprint(), run.sources.brief(part.name)
-    record = run.state.part(part.name)
+    told = surroundings(run.sources, part.name)
+    with run.store.changing() as state:
+        moved = state.part(part.name).surroundings.setdefault(call_id, told) != told  # since the conversation began
 
     def opening() -> str:
         script = run.sources.script(part.name)
@@ -118,23 +139,23 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
             ran, met_box, faults = False, False, [f"```\n{error}\n```"]
         else:
             ran, (met_box, faults) = True, _faults(blueprint, part, mesh)
-        if record.first_try_ran is None:
-            with run.store.changing():
+        with run.store.changing() as state:
+            if (record := state.part(part.name)).first_try_ran is None:
                 record.first_try_ran, record.first_try_box = ran, met_box
         feedback = prompt("part_faults", faults=bullets(faults) if ran else faults[0]) if faults else ""
         return Measured((source, ran), feedback, len(faults) + (0 if met_box else 10) if ran else DID_NOT_RUN)
 
     def apply(answer: tuple[str, bool]) -> None:
         source, ran = answer
-        # A script that raises is kept for the next round to mend, but never in place of one that works.
+        # A script that raises is kept for the next round to fix, but never in place of one that works.
         if ran or not _builds(run, part.name):
-            run.sources.write_script(part.name, source, brief)
+            run.sources.write_script(part.name, source, brief, told)
 
     return converse(
         run,
         Assignment(
             call_id=call_id,
-            subject=digest(brief, extra_goal),
+            subject=digest(brief, extra_goal, *(told if moved else ())),
             system=prompt("part_system", blender=run.blender.probe().version, kit=kit_reference()),
             opening=lambda: (opening(), run.references),
             form="python",

@@ -14,7 +14,7 @@ from ...backends.budget import Pace
 from ...backends.faults import NoAccess
 from ...substrate.blender import Blender
 from ...substrate.errors import InputError, Stopped
-from ..session import Host
+from ..host import Host
 from ..settings import resolve_settings
 from .jobs import Job
 from .one_job import Delivery, Terms, failure, make_asset, stoppage

@@ -9,9 +9,9 @@ from ...backends.faults import NoAccess, UnknownModel, without_keys
 from ...backends.ledger import Ledger
 from ...substrate.errors import InputError, Stopped, TaskError
 from ...substrate.workspace import Workspace
+from ..host import Host
 from ..make import make, resume
 from ..new_workspace import Order
-from ..session import Host
 from .jobs import Job
 from .result_tables import Result, read_result
 

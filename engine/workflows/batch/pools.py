@@ -12,7 +12,7 @@ from ...backends.choice import open_service
 from ...backends.image_models import ImageModel
 from ...substrate.blender import Blender
 from ...substrate.processes import usable_cores
-from ..session import Host
+from ..host import Host
 from ..settings import resolve_settings
 from .jobs import Job
 from .one_job import Delivery, Terms, make_asset

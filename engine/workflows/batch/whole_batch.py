@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from ...backends.ledger import Ledger
 from ...critic.rubric import Rubric
-from ...orchestrator.plan import Plan
+from ...orchestrator.planning import read_plan
 from ...orchestrator.state import StateFile
 from ...substrate.documents import read_document
 from ...substrate.errors import InputError, Stopped
@@ -53,7 +53,7 @@ def checked_terms(out: Path, options: dict[str, Any], rubrics: Mapping[str, Path
     chosen["skills"] = [folder.expanduser().resolve() for folder in settings.skills]
     refuse([f"{folder}: no such folder of skills" for folder in chosen["skills"] if not folder.is_dir()])
     if plan:
-        read_document(plan, Plan)
+        read_plan(plan)
     for path in rubrics.values():
         read_document(path, Rubric)
     absolute = {name: path.resolve() for name, path in rubrics.items()}

@@ -25,9 +25,9 @@ def reloaded(joints, new_design, provenance=None):
     return merge_joints(new_design, stored, provenance or joints.provenance(), SOURCES)
 
 
-def opened(upper, by_person):
+def opened(upper, by_user):
     joints = compiled()
-    return joints.changed([joints.current["Lid"].model_copy(update={"limit": (0.0, upper)})], by_person=by_person)
+    return joints.changed([joints.current["Lid"].model_copy(update={"limit": (0.0, upper)})], by_user=by_user)
 
 
 @given(
@@ -45,24 +45,48 @@ def test_a_persons_change_outlasts_all_others_and_otherwise_the_latest_stands(st
             current = design(upper)
         else:
             changed = joints.current["Lid"].model_copy(update={"limit": (0.0, upper)})
-            joints = joints.changed([changed], by_person=who == "person")
+            joints = joints.changed([changed], by_user=who == "person")
         joints = reloaded(joints, current)
         expected = upper if who == "person" or not locked else expected
         locked |= who == "person"
-        assert (joints.current["Lid"].limit[1], "Lid" in joints.locked) == (expected, locked)
+        assert (joints.current["Lid"].limit[1], "Lid" in joints.edits) == (expected, locked)
 
 
-def test_a_crash_between_the_two_files_locks_nothing():
-    before, after = opened(1.0, by_person=False), opened(2.0, by_person=False)
-    both = before.provenance().including(after.provenance())
-    for joints, upper in ((before, 1.0), (after, 2.0)):
-        found = reloaded(joints, design(), both)
-        assert (found.current["Lid"].limit[1], found.locked) == (upper, frozenset())
+def test_an_edit_overrides_only_its_own_fields_and_says_so():
+    moved = chest()
+    moved["joints"][1].update(origin_xyz=[0, -0.15, 0.301], limit=[0, 2])
+    joints = reloaded(opened(1.0, by_user=True), Design.model_validate(moved))
+    assert (joints.current["Lid"].origin_xyz[1], joints.current["Lid"].limit) == (-0.15, (0, 1))
+    assert joints.overrides() == [
+        "src/joints.yaml overrides the design in lid_hinge: limit is [0.0, 1.0], not [0.0, 2.0]."
+    ]
+
+
+def test_an_edited_limit_outlasts_a_design_that_lets_the_joint_spin():
+    spinning = chest()
+    spinning["joints"][1]["type"] = "continuous"
+    assert reloaded(opened(1.0, by_user=True), Design.model_validate(spinning)).current["Lid"].limit == (0, 1)
+
+
+def test_the_users_comments_stay_with_their_entries_when_the_file_is_rewritten():
+    text = (
+        compiled()
+        .to_yaml()
+        .replace("- name: lid_hinge", "# tested\r\n- name: lid_hinge")
+        .replace("1.5]", "1.5] # wall")
+    )
+    once = opened(1.0, by_user=True).to_yaml(f"# mine\n{text}")
+    assert "# tested\n# wall\n- name: lid_hinge" in once and "# mine\nversion" in once
+    assert opened(1.0, by_user=True).to_yaml(once) == once
 
 
 def test_a_hand_written_file_overrides_only_the_entries_that_it_has():
     joints = merge_joints(design(), JointsFile(joints=[opened(0.5, True).current["Lid"]]), Provenance(), SOURCES)
-    assert (len(joints.joints), joints.current["Lid"].limit, joints.locked) == (5, (0, 0.5), {"Lid"})
+    assert (len(joints.joints), joints.current["Lid"].limit, joints.edits) == (
+        5,
+        (0, 0.5),
+        {"Lid": {"limit": (0, 0.5)}},
+    )
 
 
 def test_a_misspelt_child_is_named():

@@ -11,7 +11,7 @@ from opentopos.engine.cli.console import printable
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.workflows.build import build
-from opentopos.engine.workflows.session import Host
+from opentopos.engine.workflows.host import Host
 from opentopos.tests.support.command import opentopos, start
 from opentopos.tests.support.runs import light_plan
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, chest, write_workspace
@@ -112,7 +112,7 @@ def test_no_link_in_someone_elses_workspace_leads_out_of_it(tmp_path, blender, l
 
 def test_a_workspace_has_one_writer_at_a_time(tmp_path):
     with Workspace(write_workspace(tmp_path)).writing():
-        done = opentopos("check", tmp_path)
+        done = opentopos("build", tmp_path)
     assert done.returncode == 2 and "another OpenTopos process" in done.stderr
 
 

@@ -3,7 +3,8 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from opentopos.engine.orchestrator.plan import Plan, make_task
+from opentopos.engine.orchestrator.plan import Plan
+from opentopos.engine.orchestrator.planning import make_task
 from opentopos.engine.orchestrator.scheduler import Scheduler
 from opentopos.engine.substrate.errors import InputError, Stopped, TaskError
 

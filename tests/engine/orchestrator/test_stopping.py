@@ -10,7 +10,6 @@ def history(*rounds):
     return [
         Iteration(
             number=number,
-            epoch=0,
             fix_rounds=number,
             snapshot={},
             missing_parts=missing,

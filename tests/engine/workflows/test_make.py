@@ -11,7 +11,7 @@ from opentopos.engine.backends.handoff import pending_requests
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.files import write_file
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.workflows.build import check
+from opentopos.engine.workflows.build import refresh
 from opentopos.tests.support.scripted_model import (
     CHEST,
     ScriptedModel,
@@ -159,7 +159,7 @@ def test_the_build_agent_mends_placement_and_only_what_it_changed_is_redone(runs
     }
     model = ScriptedModel(answers=answers)
     assert runs.make(model).passed
-    assert sorted(model.kinds[8:]) == ["build", "fix:Leg", "judge", "judge:Leg"]
+    assert sorted(model.kinds[8:]) == ["build", "fix:Body", "fix:Leg", "judge", "judge:Body", "judge:Leg"]
 
 
 def test_the_build_agent_cannot_remove_a_locked_part(runs):
@@ -314,7 +314,7 @@ def test_handoff_stops_for_answers_and_resume_takes_them_in(runs):
 def test_a_narrowed_limit_still_counts_after_an_unrelated_change(runs):
     runs.make(ScriptedModel(with_limit(6.0)), fix_rounds=0)
     (runs.root / "src" / "parts" / "Leg.py").write_text(box_script(LEG, bevel=0.001), encoding="utf-8")
-    assert not check(runs.root, {}, runs.host()).passed
+    assert not refresh(runs.root, {}, runs.host()).passed
     result = runs.resume(ScriptedModel())
     assert not result.passed and list(result.report["narrowed"]) == ["lid_hinge"]
 

@@ -11,7 +11,7 @@ from opentopos.engine.orchestrator.state import StateFile
 from opentopos.engine.substrate.errors import InputError, TaskError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.modelling.part_builds import build_part
-from opentopos.engine.workflows.build import build, check, restore
+from opentopos.engine.workflows.build import build, refresh, restore
 from opentopos.tests.support.part_scripts import wait_until
 from opentopos.tests.support.runs import SLOW_ACTIONS, light_plan
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced, verdict, write_workspace
@@ -49,7 +49,7 @@ def test_a_script_saved_during_the_last_measurement_is_not_rolled_back(runs, mon
 
     def inspect_while_the_person_saves(self):
         result, state = inspect(self), StateFile(Workspace(runs.root)).state
-        if state.round == 1 and state.round_ran and not saved:
+        if state.round == 1 and state.phase == "deciding" and not saved:
             saved.append(write_script(runs, BODY))
         return result
 
@@ -61,9 +61,9 @@ def test_a_script_saved_during_the_last_measurement_is_not_rolled_back(runs, mon
 def test_a_script_saved_after_a_crash_in_mid_rollback_is_kept(runs):
     runs.make(ScriptedModel())
     with StateFile(Workspace(runs.root)).changing() as state:
-        state.restoring = state.outcome.iteration.snapshot
+        state.unwritten = {"parts/Lid.py": state.files["parts/Body.py"]}
     mine = write_script(runs, LID)
-    check(runs.root, {}, runs.host())
+    refresh(runs.root, {}, runs.host())
     assert runs.script("Lid") == mine
 
 
@@ -85,7 +85,7 @@ def test_a_script_written_before_its_entry_in_the_design_is_the_persons(runs):
     shutil.copy(runs.plan, runs.root)
     design = runs.root / "src" / "design.json"
     design.write_text(json.dumps({"parts": [BODY | {"material": None}], "robot_name": "box"}), encoding="utf-8")
-    check(runs.root, {}, runs.host())
+    refresh(runs.root, {}, runs.host())
     design.write_text(json.dumps(CHEST), encoding="utf-8")
     model = ScriptedModel()
     assert runs.resume(model).passed and model.kinds == ["judge"]
@@ -94,7 +94,7 @@ def test_a_script_written_before_its_entry_in_the_design_is_the_persons(runs):
 def test_editing_a_rejected_part_by_hand_answers_the_rejection(runs):
     runs.make(ScriptedModel())
     runs.decide(action="reject", part="Lid", note="Softer.")
-    check(runs.root, {}, runs.host())
+    refresh(runs.root, {}, runs.host())
     mine = write_script(runs, LID)
     assert runs.resume(ScriptedModel(), impatient(runs)).passed
     assert runs.script("Lid") == mine
@@ -138,7 +138,7 @@ def test_a_workspace_without_its_history_refuses_to_restore_and_still_works(runs
     shutil.rmtree(runs.root / "history")
     with pytest.raises(InputError, match="history"):
         restore(runs.root, {}, runs.host())
-    assert check(runs.root, {}, runs.host()).exit_status == 0
+    assert refresh(runs.root, {}, runs.host()).exit_status == 0
 
 
 def test_a_workspace_without_its_state_resumes_and_asks_for_nothing_again(runs):
@@ -174,7 +174,7 @@ def test_a_decision_deletes_no_file_outside_the_inbox(runs):
     write_workspace(runs.root)
     runs.decide(action="accept", part="Lid", mesh="../src/parts/Lid.py")
     with pytest.raises(InputError, match="mesh"):
-        check(runs.root, {}, runs.host())
+        refresh(runs.root, {}, runs.host())
     assert runs.script("Lid") == box_script(LID)
 
 

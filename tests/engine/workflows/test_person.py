@@ -11,7 +11,7 @@ from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.modelling.part_builds import build_part
-from opentopos.engine.workflows.build import build, check, restore
+from opentopos.engine.workflows.build import build, refresh, restore
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced, verdict
 
 BODY, LID, LEG = CHEST["parts"]
@@ -82,7 +82,7 @@ def test_assembly_waits_for_review_and_a_note_goes_to_the_parts_agent(runs):
     assert runs.script("Lid") == box_script(LID, bevel=0.0021)
 
     runs.decide(action="use_version", part="Lid", version=1)
-    check(runs.root, {}, runs.host())
+    refresh(runs.root, {}, runs.host())
     assert runs.script("Lid") == box_script(LID)
 
 
@@ -165,8 +165,8 @@ def test_a_decision_that_cannot_be_applied_is_named_and_set_aside(runs):
     runs.make(ScriptedModel())
     runs.decide(action="keep_mesh", part="Lid", mesh="../../elsewhere.npz")
     with pytest.raises(InputError, match="mesh: String should match"):
-        check(runs.root, {}, runs.host())
-    assert check(runs.root, {}, runs.host()).exit_status == 0
+        refresh(runs.root, {}, runs.host())
+    assert refresh(runs.root, {}, runs.host()).exit_status == 0
 
 
 def test_an_edit_redoes_only_what_it_affects_and_can_be_restored(runs):

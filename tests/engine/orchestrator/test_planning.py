@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from opentopos.engine.orchestrator.expansion import load_plan, plan_for_parts, save_plan
-from opentopos.engine.orchestrator.plan import default_plan
+from opentopos.engine.orchestrator.planning import default_plan, load_plan, plan_for_parts, save_plan
 from opentopos.engine.substrate.errors import InputError
 
 

@@ -1,4 +1,4 @@
-"""After a round that did not pass: who is asked to mend what."""
+"""After a round that did not pass: who is asked to fix what."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,13 +9,13 @@ from ..skills.prompts import prompt, sections
 from .agents.judges import part_verdict
 from .descriptions import bullets, describe_finding, describe_scores
 from .run import Run
-from .state import Iteration, Orders
+from .state import DESIGN, Iteration, Orders
 
 MAX_NEIGHBOUR_SCRIPTS = 3
 
 
 @dataclass
-class _Docket:
+class _Faults:
     findings: list[Finding] = field(default_factory=list)
     fixes: list[str] = field(default_factory=list)
 
@@ -41,10 +41,9 @@ def _candidates(finding: Finding) -> list[str]:
 
 def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
     state = run.state
-    parts = [part.name for part in run.sources.design().parts]
-    locked_parts = {name for name in parts if state.part(name).locked}
+    parts, locked_parts = run.sources.part_names(), set(state.locked_parts)
     locked_joints = run.sources.joints().locked_names
-    dockets: dict[str, _Docket] = defaultdict(_Docket)
+    by_target: dict[str, _Faults] = defaultdict(_Faults)
     in_the_way: list[str] = []
 
     for finding in (finding for finding in iteration.findings if finding.is_error):
@@ -61,21 +60,21 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
             other for past in state.iterations if past.fix_rounds < iteration.fix_rounds for other in past.findings
         ]
         repeats = sum(_signature(other) == _signature(finding) for other in earlier)
-        dockets[candidates[repeats % len(candidates)]].findings.append(finding)
+        by_target[candidates[repeats % len(candidates)]].findings.append(finding)
 
     for fix in iteration.verdict.fixes if iteration.verdict and not passed else ():
         if fix.target not in locked_parts:
-            dockets[fix.target].fixes.append(fix.instruction)
+            by_target[fix.target].fixes.append(fix.instruction)
         elif iteration.verdict and not iteration.verdict.passed:
             in_the_way.append(fix.target)
     if iteration.verdict and not iteration.verdict.passed and not iteration.verdict.fixes:
-        dockets[PLACEMENT].fixes.append("Mend what the lowest scores fault.")
+        by_target[PLACEMENT].fixes.append("Fix what the lowest scores fault.")
 
-    orders = Orders()
-    layout, articulation = dockets.pop(PLACEMENT, None), dockets.pop(ARTICULATION, _Docket())
+    orders = Orders(design=iteration.snapshot[DESIGN])
+    layout, articulation = by_target.pop(PLACEMENT, None), by_target.pop(ARTICULATION, _Faults())
     if layout:
         # The build agent can change joints too, which saves a call and keeps the two changes in step.
-        both = _Docket(layout.findings + articulation.findings, layout.fixes + articulation.fixes)
+        both = _Faults(layout.findings + articulation.findings, layout.fixes + articulation.fixes)
         orders.build = _report(both, iteration.verdict)
     elif articulation.findings or articulation.fixes:
         orders.joints = _report(articulation, iteration.verdict)
@@ -86,30 +85,30 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
         # Once the asset as a whole has passed, a part's own judge gets one more try and no more.
         failed = verdict if verdict and not verdict.passed and not (passed and state.part(name).judge_fixes) else None
         judged += [name] if failed else []
-        if order := _part_order(run, name, dockets.get(name), failed, iteration.verdict):
+        if order := _part_order(run, name, by_target.get(name), failed, iteration.verdict):
             orders.parts[name] = order
     return Routing(orders, sorted(set(in_the_way)), judged)
 
 
-def _report(docket: _Docket, verdict: Verdict | None) -> str:
+def _report(faults: _Faults, verdict: Verdict | None) -> str:
     return sections(
-        f"Measured:\n{bullets(map(describe_finding, docket.findings))}" if docket.findings else "",
+        f"Measured:\n{bullets(map(describe_finding, faults.findings))}" if faults.findings else "",
         f"The critic's scores for the whole asset:\n{describe_scores(verdict)}" if verdict else "",
-        f"The critic asks you to:\n{bullets(docket.fixes)}" if docket.fixes else "",
+        f"The critic asks you to:\n{bullets(faults.fixes)}" if faults.fixes else "",
     )
 
 
-def _part_order(run: Run, name: str, docket: _Docket | None, failed: Verdict | None, whole: Verdict | None) -> str:
-    if docket and (raised := [finding for finding in docket.findings if finding.code == "part_error"]):
+def _part_order(run: Run, name: str, faults: _Faults | None, failed: Verdict | None, whole: Verdict | None) -> str:
+    if faults and (raised := [finding for finding in faults.findings if finding.code == "part_error"]):
         return prompt("fix_raised", traceback=raised[0].message)
     texts = []
     if failed:
         fixes = bullets(fix.instruction for fix in failed.fixes)
         texts.append(prompt("fix_judged", scores=describe_scores(failed), keep=failed.keep, fixes=fixes))
-    if docket:
-        texts.append(prompt("fix_assembly", report=_report(docket, whole)))
+    if faults:
+        texts.append(prompt("fix_assembly", report=_report(faults, whole)))
         instances = run.sources.blueprint().instances
-        involved = [instances[other].part.name for f in docket.findings for other in f.parts if other in instances]
+        involved = [instances[other].part.name for f in faults.findings for other in f.parts if other in instances]
         for other in [part for part in dict.fromkeys(involved) if part != name][:MAX_NEIGHBOUR_SCRIPTS]:
             if script := run.sources.script(other):
                 texts.append(f"For reference, the script of {other}:\n```python\n{script.strip()}\n```")
