@@ -166,7 +166,10 @@ def wine(arguments: list[str]) -> int:
             if status := run(*python, "-m", "opentopos", "demo", "--out", f"Z:{folder}/démo 试"):
                 return status
         print(f"Demo {number} of {options.demos} passed under Wine.", flush=True)
-    return 0 if options.no_tests else run(*python, "-m", "pytest", "-m", "not slow", *for_pytest)
+    if options.no_tests:
+        return 0
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # the install names this folder without its drive, Z:
+        return run(*python, "-m", "pytest", "-m", "not slow", f"--basetemp=Z:{folder}", *for_pytest)
 
 
 def lint(arguments: list[str]) -> int:

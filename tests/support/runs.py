@@ -18,6 +18,7 @@ from opentopos.tests.support.servers import MessagesServer
 from PIL import Image
 
 SLOW_ACTIONS = {"shapes", "usd", "blend", "mjcf", "motion"}
+_FINISHED_SCRIPTS = {}
 
 
 def light_plan(path, without=SLOW_ACTIONS):
@@ -36,6 +37,16 @@ class Runs:
         self.root = tmp_path / "an asset é"
         self.blender = blender
         self.plan = light_plan(tmp_path / "plan.json")
+
+        run_script = blender.run_script
+
+        def run_once(*script):  # without a fork, each run of the same few boxes would start a Blender
+            run = _FINISHED_SCRIPTS.get(script) or run_script(*script)
+            if run.ending == "finished":
+                _FINISHED_SCRIPTS[script] = run
+            return run
+
+        monkeypatch.setattr(blender, "run_script", run_once)
 
         def stand_in(_blender, workspace, *_):
             with replacing(workspace.path("view.png")) as scratch:
