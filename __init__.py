@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .engine.substrate.errors import InputError
-    from .engine.workflows.api import make
+    from .engine.workflows.api import export, make
     from .engine.workflows.session import RunResult
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "RunResult", "make", "register", "unregister"]
+__all__ = ["InputError", "RunResult", "export", "make", "register", "unregister"]
 
 # Loaded on first use, because Blender must not import the engine's libraries.
 _API_MODULES = {
     "InputError": ".engine.substrate.errors",
     "RunResult": ".engine.workflows.session",
+    "export": ".engine.workflows.api",
     "make": ".engine.workflows.api",
 }
 

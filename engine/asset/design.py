@@ -33,6 +33,8 @@ Extent = Annotated[float, Field(ge=0, le=MAX_METRES)]
 Travel = Annotated[float, Field(ge=-MAX_TRAVEL, le=MAX_TRAVEL)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Density = Annotated[float, Field(gt=0, le=30_000)]
+Kilograms = Annotated[float, Field(gt=0, le=1e9)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
 Point = tuple[Metres, Metres, Metres]
 Color = tuple[Fraction, Fraction, Fraction, Fraction]
 Finish = Literal["matte", "satin", "gloss"]
@@ -73,6 +75,15 @@ class Placement(Document):
     parent: Name | None = None
 
 
+class Site(Document):
+    """A place on a part that a robot acts on. It is repeated, and numbered, with the part's copies."""
+
+    name: Name
+    kind: Literal["handle", "button", "surface", "cavity"]
+    xyz: Point
+    direction: Axis | None = None  # outwards: a hand comes from there
+
+
 class Part(Document):
     name: Name
     world_xyz: Point
@@ -83,6 +94,9 @@ class Part(Document):
     finish: Finish | None = None  # overrides the prompt's
     texture: Texture | None = None
     density: Density | None = None
+    mass: Kilograms | None = None  # of one copy
+    label: str = Field("", max_length=200)  # its category, such as "drawer"
+    sites: tuple[Site, ...] = Field((), max_length=100)
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)
     clear_of: tuple[Name, ...] = ()
 
@@ -96,6 +110,10 @@ class Part(Document):
     @property
     def instance_names(self) -> list[str]:
         return [f"{self.name}_{index}" for index in range(len(self.instances))] or [self.name]
+
+    def names_of(self, site: Site) -> list[str]:
+        """On each copy."""
+        return [site.name + name.removeprefix(self.name) for name in self.instance_names]
 
     @property
     def box(self) -> Box:
@@ -111,6 +129,17 @@ class Mimic(Document):
 class Requirement(Document):
     joint: Name
     range: tuple[Travel, Travel]
+
+
+class Dynamics(Document):
+    """How a joint behaves. Newtons and metres for a slide; newton metres and radians for a turn."""
+
+    kind: Literal["free", "holds", "spring", "latch"] | None = None
+    friction: Amount | None = None
+    damping: Amount | None = None
+    stiffness: Amount | None = None
+    effort: Annotated[Amount, Field(gt=0)] | None = None
+    velocity: Annotated[Amount, Field(gt=0)] | None = None
 
 
 def default_joint_name(child: str, suffix: str = "") -> str:
@@ -129,6 +158,7 @@ class Joint(Document):
     mimic: Mimic | None = None
     requires: Requirement | None = None
     passive: bool = False
+    dynamics: Dynamics | None = None
     # A point that both parts must reach, so that parts written apart meet.
     contact_xyz: Point | None = None
 
@@ -183,6 +213,7 @@ class Design(Document):
     robot_name: str = Field("asset", min_length=1, max_length=200)
     description: Text = ""
     mounting: Literal["floor", "wall", "handheld"] = "floor"
+    mass: Kilograms | None = None
     dimensions: dict[str, float] = {}
     materials: dict[Name, NamedMaterial] = {}
     parts: tuple[Part, ...] = Field(min_length=1, max_length=MAX_PARTS)
@@ -205,6 +236,10 @@ class Design(Document):
                 faults.append(f"parts[{part.name}].material: {part.material!r} is not in materials")
             if unknown := set(part.clear_of) - set(names):
                 faults.append(f"parts[{part.name}].clear_of: no part is named {', '.join(sorted(unknown))}")
+        sites = Counter(name for part in self.parts for site in part.sites for name in part.names_of(site))
+        taken = {*names, *(joint.name for joint in self.joints)}
+        if repeated := [name for name, count in sites.items() if count > 1 or name in taken]:
+            faults.append(f"sites: another site, a part or a joint has the name {', '.join(repeated[:8])}")
         if faults:
             raise ValueError("\n".join(faults))
         return self

@@ -12,7 +12,7 @@ from ..geometry.arrays import Array, point_of
 from ..geometry.boxes import Box
 from ..geometry.transforms import transformed
 from ..substrate.documents import all_faults, validate
-from .design import Design, Joint, Loop, Part, Placement, default_joint_name
+from .design import Design, Joint, Loop, Part, Placement, Site, default_joint_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,17 @@ class Instance:
     def box(self) -> Box:
         """The design's, in the world at rest."""
         return self.part.box.transformed(self.matrix)
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        """The part's, with this copy's number, in the world at rest."""
+        placed = []
+        for site in self.part.sites:
+            name = site.name + self.name.removeprefix(self.part.name)
+            xyz = point_of(transformed(np.array(site.xyz), self.matrix), 9)
+            direction = site.direction and point_of(self.matrix[:3, :3] @ site.direction, 9)
+            placed.append(site.model_copy(update={"name": name, "xyz": xyz, "direction": direction}))
+        return placed
 
 
 def placement_matrix(placement: Placement) -> Array:

@@ -112,6 +112,16 @@ def check(given: Namespace, console: Console) -> int:
     return console.finish(1 if inspection.errors else 0, lines[-1])
 
 
+def export(given: Namespace, console: Console) -> int:
+    from ..workflows.export import export
+
+    result = export(given.directory, given.target, given.folder, given.triangles, *_setting(given, console))
+    lines = finding_lines([finding.model_dump(mode="json") for finding in result.findings])
+    lines += [*(f"Note     {note}" for note in result.notes), f"Wrote {result.files[0]}"]
+    console.say("\n".join(lines))
+    return console.finish(result.exit_status, lines[-1])
+
+
 def simulate(given: Namespace, console: Console) -> int:
     from ..workflows.build import simulate_workspace
 
@@ -143,4 +153,4 @@ def doctor(given: Namespace, console: Console) -> int:
 COMMANDS = {
     command.__name__: command for command in (make, demo, resume, edit, restore, build, check, simulate, doctor)
 }
-COMMANDS |= {"material": build, "eval": evaluation, "batch": batch.run}
+COMMANDS |= {"export": export, "material": build, "eval": evaluation, "batch": batch.run}

@@ -112,6 +112,11 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)
     check.add_argument("--json", action="store_true")
 
+    export = command("export", "Write the asset as one program wants it, with no model.", directory=True)
+    export.add_argument("--for", dest="target", required=True, help="game, ros2, robosuite or pybullet")
+    export.add_argument("--to", dest="folder", required=True, type=Path, help="the folder to write into")
+    export.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the visible meshes")
+
     many = command("batch", "Make an asset for each row of a file.", models=True)
     batch.add_arguments(many)
     for sub in (make, many):

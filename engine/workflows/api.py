@@ -1,4 +1,4 @@
-"""`opentopos.make`, for scripts."""
+"""`opentopos.make` and `opentopos.export`, for scripts."""
 
 import os
 import threading
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..substrate.events import Listener
+from . import export as exporting
 from . import make as workflows
 from .host import Host
 from .new_workspace import Order
@@ -52,3 +53,10 @@ def make(
     }
     order = Order(prompt, [Path(image) for image in images], size=size, style=style, triangles=triangles)
     return workflows.make(order, Path(out) if out else None, options, Host(on_event, cancel or threading.Event()))
+
+
+def export(
+    directory: PathLike, target: str, to: PathLike, *, triangles: int | None = None, blender: PathLike | None = None
+) -> exporting.ExportResult:
+    """Write a workspace's asset into the folder `to`, as `opentopos export` does. Bad input raises InputError."""
+    return exporting.export(Path(directory), target, Path(to), triangles, {"blender": blender}, Host())

@@ -1,0 +1,22 @@
+"""What `export --for` can write. A new target is a function of a Shipment, and a line in TARGETS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...asset.assembly import Assembly
+from ...substrate.blender import Blender
+from ...substrate.workspace import Workspace
+from .stamps import Export
+
+
+@dataclass(frozen=True)
+class Shipment:
+    workspace: Workspace  # for its cache and textures; nothing else in it may be written
+    assembly: Assembly  # with every part built
+    blender: Blender  # starts a child only when it is called
+    folder: Path  # the user's: replace files of the same names, and delete nothing
+    triangles: int | None  # a budget for the visible meshes
+
+
+TARGETS: dict[str, Callable[[Shipment], Export]] = {}
