@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..asset.assembly import Assembly
+from ..asset.tolerances import ROUNDING
 from ..geometry.arrays import Array
 from ..geometry.bounds import bounds_gaps, meeting_pairs
 from ..geometry.boxes import Box
@@ -15,7 +16,6 @@ from ..geometry.transforms import IDENTITY, frame_along, transformed
 from ..motion.joint_tree import Motion
 from ..motion.mechanism import Mechanism
 
-ROUNDING = 1e-6
 _SHARES = np.linspace(0, 1, 13)
 _GRID = np.array(list(product((-0.8, -0.4, 0, 0.4, 0.8), repeat=3)))
 _FACE_MIDDLES = np.vstack([np.eye(3), -np.eye(3)])
@@ -51,14 +51,29 @@ class BoxLayout:
 
     def is_held(self, names: Sequence[str], others: Sequence[str], matrices: Array = IDENTITY[None]) -> Array:
         """For each matrix that moves `names`: whether any of them is within a running gap of the others."""
-        still, held = self._stack(*others), np.zeros(matrices.size // 16, bool)
+        held = np.zeros(matrices.shape[:-2], bool)
         for name in names:
-            moved = self.boxes[name].transformed(matrices.reshape(-1, 4, 4))
-            poses, near = np.nonzero(bounds_gaps(moved.bounds[:, None], still.bounds) <= self.running)
-            held[poses[moved[poses].gaps(still[near]) <= self.running]] = True
+            held |= self._is_near(self.boxes[name], others, matrices)
             if held.all():
                 break
-        return held.reshape(matrices.shape[:-2])
+        return held
+
+    def _is_near(self, box: Box, others: Sequence[str], matrices: Array) -> Array:
+        still, moved = self._stack(*others), box.transformed(matrices.reshape(-1, 4, 4))
+        poses, near = np.nonzero(bounds_gaps(moved.bounds[:, None], still.bounds) <= self.running)
+        close = poses[moved[poses].gaps(still[near]) <= self.running]
+        return np.bincount(close, minlength=len(moved.center)).reshape(matrices.shape[:-2]) > 0
+
+    def meets_own_body(self, instance: str, bounds: Array) -> bool:
+        """Whether bounds in an instance's own frame are near the box of another that is fixed to it."""
+        others = [name for name in self.body(instance) if name != instance]
+        return bool(others and self._is_near(Box.filling(bounds), others, self.assembly.instances[instance].matrix))
+
+    def rides_on_parent(self, instance: str, bounds: Array) -> bool:
+        """Whether they stay near the boxes of its parent body throughout its joint's travel."""
+        box = Box.filling(bounds).transformed(self.assembly.instances[instance].matrix)
+        carriers = self.mechanism.chain(instance)[-1:]
+        return any(self._is_near(box, self.body(m.joint.parent), self.sweep(m)[1]).all() for m in carriers)
 
     def nearest(self, names: Sequence[str], others: Sequence[str], matrix: Array = IDENTITY) -> tuple[float, str, str]:
         """The gap and names of the nearest two boxes, once `names` have moved."""

@@ -73,7 +73,12 @@ def point_list(value: Any, name: str, sizes: tuple[int, ...] = (2, 3), least: in
 
 
 def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30))
+    return np.asarray(vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None])
+
+
+def rolled(array: Array, shift: int, axis: int = 0) -> Array:
+    """np.roll, without the overhead that dominates on small arrays."""
+    return array.take(np.arange(-shift, array.shape[axis] - shift), axis, mode="wrap")
 
 
 def direction(value: Any, name: str) -> Array:

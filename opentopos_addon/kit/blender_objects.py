@@ -85,6 +85,17 @@ def final_surface(solid: Solid) -> Surface:
     return Surface.joined(surfaces)
 
 
+def _fill(mesh: Any, surface: Surface) -> None:
+    """As `from_pydata`, without a Python object for each number."""
+    mesh.vertices.add(len(surface.vertices))
+    mesh.loops.add(surface.triangles.size)
+    mesh.polygons.add(len(surface.triangles))
+    mesh.vertices.foreach_set("co", surface.vertices.astype(np.float32).ravel())
+    mesh.loops.foreach_set("vertex_index", surface.triangles.astype(np.int32).ravel())
+    mesh.polygons.foreach_set("loop_start", np.arange(0, surface.triangles.size, 3, dtype=np.int32))
+    mesh.update(calc_edges=True)
+
+
 def finish(name: str, *solids: Any, clear_of: Iterable[str] = ()) -> Any:
     """Unites the solids into the part's Blender object. `clear_of` names moving parts whose swept space the engine
     then cuts out of this one."""
@@ -97,11 +108,12 @@ def finish(name: str, *solids: Any, clear_of: Iterable[str] = ()) -> Any:
         raise KitError('finish: clear_of is a list of part names, such as ["Door"]; subtract a solid with -')
     surface = final_surface(union(*solids))
     mesh: Any = bpy.data.meshes.new(name)
-    mesh.from_pydata(surface.vertices.tolist(), [], surface.triangles.tolist())
-    regions, slots = np.unique([material_name(used) for used in surface.materials.tolist()], return_inverse=True)
+    _fill(mesh, surface)
+    used, of_faces = np.unique(surface.materials, return_inverse=True)
+    regions, slots = np.unique([material_name(each) for each in used.tolist()], return_inverse=True)
     for region in regions.tolist() if any(regions) else ():
         mesh.materials.append((bpy.data.materials.get(region) or bpy.data.materials.new(region)) if region else None)
-    mesh.polygons.foreach_set("material_index", slots.astype(np.int32))
+    mesh.polygons.foreach_set("material_index", slots[of_faces].astype(np.int32))
     faces = np.broadcast_to(unit(surface.face_normals())[:, None], surface.normals.shape)
     usable = (surface.normals * faces).sum(axis=2, keepdims=True) > 0.3
     # With every edge sharp, Blender keeps each corner's normal instead of averaging those round a vertex.

@@ -19,6 +19,7 @@ from .arguments import (
     point,
     point_list,
     positive,
+    rolled,
     unit,
     whole,
 )
@@ -41,7 +42,7 @@ def distinct(points: Array, closed: bool) -> Array:
 
 def signed_area(ring: Array) -> float:
     u, v = (ring - ring[0]).T
-    return float(u @ np.roll(v, -1) - v @ np.roll(u, -1)) / 2
+    return float(u @ rolled(v, -1) - v @ rolled(u, -1)) / 2
 
 
 def rings_of(section: manifold3d.CrossSection) -> list[Array]:
@@ -51,7 +52,7 @@ def rings_of(section: manifold3d.CrossSection) -> list[Array]:
 
 def thickness_of(rings: list[Array]) -> float:
     """The mean thickness of the shape inside them."""
-    perimeter = sum(np.linalg.norm(ring - np.roll(ring, 1, axis=0), axis=1).sum() for ring in rings)
+    perimeter = sum(np.linalg.norm(ring - rolled(ring, 1, axis=0), axis=1).sum() for ring in rings)
     return float(2 * abs(sum(map(signed_area, rings))) / perimeter)
 
 
@@ -68,18 +69,18 @@ def filleted(points: Array, radius: float | Sequence[float] | Array, closed: boo
     radii, points = np.abs(each(radius, len(points), name))[keep], points[keep]
     if not radii.any() or len(points) < 3:
         return points
-    ahead = np.roll(points, -1, axis=0) - points
+    ahead = rolled(points, -1, axis=0) - points
     lengths, leaving = np.linalg.norm(ahead, axis=1), unit(ahead)
-    arriving = np.roll(leaving, 1, axis=0)
+    arriving = rolled(leaving, 1, axis=0)
     turns = np.arccos(np.clip((arriving * leaving).sum(axis=1), -1, 1))
     slight = turns < GENTLE
-    on_curve = slight & (np.roll(slight, 1) | np.roll(slight, -1)) & (len(points) > 8)
+    on_curve = slight & (rolled(slight, 1) | rolled(slight, -1)) & (len(points) > 8)
     reach = np.where(on_curve | (turns < 1e-3) | (turns > 3.1), 0, radii * np.tan(turns / 2))
     if not closed:
         reach[[0, -1]] = 0
     # Two corners that want more than the side between them share it.
-    share = np.minimum(1, lengths / np.maximum(reach + np.roll(reach, -1), 1e-30))
-    reach *= np.minimum(share, np.roll(share, 1))
+    share = np.minimum(1, lengths / np.maximum(reach + rolled(reach, -1), 1e-30))
+    reach *= np.minimum(share, rolled(share, 1))
     pieces = []
     for at, back, before, after, turn in zip(points, reach, arriving, leaving, turns, strict=True):
         if back <= TINY:
@@ -130,9 +131,9 @@ def smooth(points: Points, closed: bool = False) -> Outline:
     array = array[distinct(array, closed)]
     if len(array) < 3:
         return listed(array)
-    ahead = np.roll(array, -1, axis=0) - array
+    ahead = rolled(array, -1, axis=0) - array
     lengths, after = np.linalg.norm(ahead, axis=1), unit(ahead)
-    before = np.roll(after, 1, axis=0)
+    before = rolled(after, 1, axis=0)
     # A coordinate that turns back at a point is level there, which rules out overshoot.
     tangents = unit(np.where(before * after > 1e-12, before + after, 0))
     tangents /= np.cos(np.arccos(np.clip((before * after).sum(axis=1), -1, 1)) / 4)[:, None] ** 2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from manifold3d import CrossSection
 
-from .arguments import TINY, Array, KitError, Point, Points, corners, each, number, plane_axes, unit
+from .arguments import TINY, Array, KitError, Point, Points, corners, each, number, plane_axes, rolled, unit
 from .curves import rect, region, rings_of, signed_area, thickness_of
 from .segments import quarter_steps
 from .skin import skin
@@ -15,7 +15,7 @@ from .solid import Solid
 
 def _inset(ring: Array, depths: Array) -> list[Array] | None:
     """The ring with its sides moved inwards by each rising depth. Sides that vanish leave repeated points."""
-    along = unit(np.roll(ring, -1, axis=0) - ring)
+    along = unit(rolled(ring, -1, axis=0) - ring)
     inwards, count = along[:, ::-1] * (-1, 1), len(ring)
     alive, points, reached, result = np.arange(count), ring, 0.0, []
     for depth in depths:
@@ -26,8 +26,8 @@ def _inset(ring: Array, depths: Array) -> list[Array] | None:
             if opening.min() < 1e-4:
                 return None
             speeds = (before + after) / opening
-            lengths = ((np.roll(points, -1, axis=0) - points) * along).sum(axis=1)[alive]
-            shrinking = ((speeds - np.roll(speeds, -1, axis=0)) * along).sum(axis=1)[alive]
+            lengths = ((rolled(points, -1, axis=0) - points) * along).sum(axis=1)[alive]
+            shrinking = ((speeds - rolled(speeds, -1, axis=0)) * along).sum(axis=1)[alive]
             step = min(depth - reached, float((lengths / np.maximum(shrinking, 1e-30)).min()))
             points, reached = points + step * speeds, reached + step
             alive = alive[lengths - step * shrinking > 1e-10]

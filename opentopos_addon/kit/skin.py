@@ -3,7 +3,7 @@
 import manifold3d
 import numpy as np
 
-from .arguments import TINY, Array, axes_across, unit
+from .arguments import TINY, Array, axes_across, rolled, unit
 from .curves import signed_area
 from .segments import WIDEST_TURN, chord_error, kept_rings, short_length
 from .surfaces import CREASE, untagged
@@ -17,26 +17,26 @@ def tangents(curves: Array, closed: bool) -> Array:
 
     Runs of slight turns are smooth. A long segment keeps its own direction, so a flat stays flat beside a fillet.
     """
-    ahead = np.roll(curves, -1, axis=1) - curves
+    ahead = rolled(curves, -1, axis=1) - curves
     if not closed:
         ahead[:, -1] = 0
     length = np.linalg.norm(ahead, axis=2, keepdims=True)
     after = np.where(length > TINY, unit(ahead), 0)
-    before, previous = np.roll(after, 1, axis=1), np.roll(length, 1, axis=1)
+    before, previous = rolled(after, 1, axis=1), rolled(length, 1, axis=1)
     cosine = (before * after).sum(axis=2, keepdims=True)
     crease = np.where(np.maximum(length, previous) <= short_length(), WIDEST_TURN, CREASE)
     curved = (cosine > crease) & (cosine < _STRAIGHT)
     size = np.linalg.norm(np.ptp(curves, axis=1), axis=1)[:, None, None]
-    blends = curved & (np.roll(curved, 1, axis=1) | np.roll(curved, -1, axis=1))
+    blends = curved & (rolled(curved, 1, axis=1) | rolled(curved, -1, axis=1))
     blends &= np.minimum(length, previous) < 0.3 * size
     shared = unit(before * previous * (length < 2.5 * previous) + after * length * (previous < 2.5 * length))
-    both = np.array([np.where(blends, shared, after), np.roll(np.where(blends, shared, before), -1, axis=1)])
+    both = np.array([np.where(blends, shared, after), rolled(np.where(blends, shared, before), -1, axis=1)])
     return both if closed else both[:, :, :-1]
 
 
 def _welded(rings: Array) -> Array:
     """A vertex index for each point; neighbours in a ring that coincide share one."""
-    new = np.linalg.norm(rings - np.roll(rings, 1, axis=1), axis=2) > TINY
+    new = np.linalg.norm(rings - rolled(rings, 1, axis=1), axis=2) > TINY
     count = rings.shape[1]
     latest = np.maximum.accumulate(np.where(new, np.arange(count), -1), axis=1)
     return np.asarray(
@@ -47,12 +47,12 @@ def _welded(rings: Array) -> Array:
 def _corner_normals(rings: Array, closed: bool, around: Array | None) -> Array:
     """(2, 2, rings, points, 3): at each point, for the quads before and after its ring, and before and after it."""
     starts, ends = tangents(rings, True) if around is None else around
-    sideways = np.array([np.roll(ends, 1, axis=1), starts])
+    sideways = np.array([rolled(ends, 1, axis=1), starts])
     starts, ends = tangents(rings.swapaxes(0, 1), closed).swapaxes(1, 2)
-    along = (np.roll(ends, 1, axis=0), starts) if closed else (np.r_[starts[:1], ends], np.r_[starts, ends[-1:]])
+    along = (rolled(ends, 1, axis=0), starts) if closed else (np.r_[starts[:1], ends], np.r_[starts, ends[-1:]])
     # Where a ring has shrunk to a point, the ring across the quad knows the direction.
     known = sideways.any(axis=3, keepdims=True)
-    across = [np.where(known, sideways, np.roll(sideways, shift, axis=1)) for shift in (1, -1)]
+    across = [np.where(known, sideways, rolled(sideways, shift, axis=1)) for shift in (1, -1)]
     if not closed:  # an end ring has quads on one side only
         across[0][:, 0], across[1][:, -1] = across[1][:, 0], across[0][:, -1]
     return unit(np.cross(np.array(across), np.array(along)[:, None]))
@@ -83,12 +83,12 @@ def _wall(index: Array, normals: Array, closed: bool) -> tuple[Array, Array]:
 
 def _facing(ring: Array) -> Array:
     """Twice the ring's area long."""
-    return np.asarray(np.cross(ring - ring[0], np.roll(ring, -1, axis=0) - ring[0]).sum(axis=0))
+    return np.asarray(np.cross(ring - ring[0], rolled(ring, -1, axis=0) - ring[0]).sum(axis=0))
 
 
 def _cap(vertices: Array, loops: list[Array]) -> tuple[Array, Array]:
     """Triangles that fill the loops of vertex indices, wound as they are, and their normal."""
-    loops = [kept for loop in loops if len(kept := loop[loop != np.roll(loop, 1)]) >= 3]
+    loops = [kept for loop in loops if len(kept := loop[loop != rolled(loop, 1)]) >= 3]
     if not loops:
         return np.empty((0, 3), np.int64), np.zeros(3)
     normal = unit(np.sum([_facing(vertices[loop]) for loop in loops], axis=0))
@@ -127,5 +127,5 @@ def skin(
         normals[on_rim & (normals @ normal > _ROUNDS_INTO_CAP)] = normal
         triangles = np.r_[triangles, faces]
         normals = np.r_[normals, np.broadcast_to(normal, (len(faces), 3, 3))]
-    real = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    real = (triangles != rolled(triangles, 1, axis=1)).all(axis=1)
     return untagged(vertices, triangles[real], normals[real])

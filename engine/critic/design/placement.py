@@ -8,7 +8,8 @@ from ...asset.design import Joint, Loop
 from ...asset.finding import Finding
 from ...asset.meetings import contact_tolerance
 from ...asset.phrases import direction, millimetres, number, spans, vector
-from ...collision.box_layout import ROUNDING, BoxLayout
+from ...asset.tolerances import ROUNDING
+from ...collision.box_layout import BoxLayout
 from .design_finding import design_finding
 
 FAR_AXIS = 0.1  # as a share of the asset's size

@@ -4,8 +4,10 @@ import re
 
 from ...asset.assembly import Assembly
 from ...asset.design import Part
+from ...critic.part.loose_pieces import check_loose_pieces
 from ...critic.part.mating import check_box, check_mating
 from ...geometry.mesh import Mesh
+from ...geometry.solids import solid_of
 from ...skills.kit_reference import kit_reference
 from ...skills.library import select_skills
 from ...skills.prompts import prompt, sections
@@ -110,7 +112,8 @@ def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str
     """Whether the mesh meets its box, and all that is wrong with it."""
     off_box = check_box(part, mesh, blueprint.tolerance_scale)
     faults = [off_box.message] if off_box else []
-    faults += check_mating(blueprint, part.name, mesh)
+    faults += [f"Build it from closed solids: {problem}." for problem in solid_of(mesh).problems[:3]]
+    faults += check_mating(blueprint, part.name, mesh) + check_loose_pieces(blueprint, part.name, mesh)
     known = blueprint.design.materials
     if known and (unknown := [name for name in mesh.region_names if name and name not in known]):
         faults.append(f"The design has no material {', '.join(unknown)}. Tag with one of: {', '.join(known)}.")

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from ...geometry.boxes import Box
 from ...geometry.transforms import transformed
 from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
-from .swept_boxes import Intrusion, intrusions_into, swept_bounds
+from .swept_boxes import Intrusion, intrusions_into, swept_box
 
 MAX_REGIONS = 4
 MAX_NEIGHBOURS = 12
 
+_mechanism = lru_cache(maxsize=4)(Mechanism)  # one for all the parts of a design
+
 
 def part_briefing(assembly: Assembly, part: str) -> str:
     """Markdown, in the part's own frame and merged over its instances."""
-    entry, mechanism = assembly.design.part(part), Mechanism(assembly)
+    entry, mechanism = assembly.design.part(part), _mechanism(assembly)
     low, high = entry.box.bounds
     lines = [f"Box: min {vector(low)}, max {vector(high)}."]
     if entry.instances:
@@ -80,7 +83,7 @@ def _motion_lines(mechanism: Mechanism, part: str) -> Iterator[str]:
                 continue
             seen.add(child)
             subject = "It" if child == part else f"With {child}, it"
-            reach = spans(swept_bounds(mechanism, motion.joint.parent, name))
+            reach = spans(swept_box(mechanism, motion.joint.parent, name))
             yield f"{subject} {_travel(mechanism, motion, name)} relative to {parent}; its box sweeps {reach}."
 
 

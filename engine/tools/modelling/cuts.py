@@ -28,7 +28,7 @@ from .carving import Carving, cut_meshes
 from .coaxial_pairs import CoaxialPair, coaxial_pairs
 from .swept_volume import swept_volume
 
-PATH_CLEARANCE = 0.0003  # under a bore's, so that a part keeps the pin that its neighbour was bored for
+PATH_CLEARANCE = 0.3  # in tolerances; under a bore's, so that a part keeps the pin that its neighbour was bored for
 MOST_FOR_A_BORE = 0.9  # of its volume: a cylinder drawn solid is mostly bore
 MOST_OTHERWISE = 0.5
 FEW_NEIGHBOURS = 8
@@ -148,7 +148,7 @@ class _Cuts:
                     yield message, self._warning("clearance_refused", host, host, message)[1]
 
     def _cut_clear(self, host: str, movers: list[str]) -> Iterator[Caused]:
-        carving, clearance, cutters = self.carvings[host], PATH_CLEARANCE * self._assembly.tolerance_scale, {}
+        carving, clearance, cutters = self.carvings[host], PATH_CLEARANCE * self._assembly.tolerance, {}
         for mover in counting("Cutting clearances", movers):
             paths = paths_between(self._mechanism, host, mover, clearance / 4)
             volume = swept_volume(self.carvings[mover].pieces, paths, clearance, carving.mesh.bounds)

@@ -7,10 +7,10 @@ import numpy as np
 from manifold3d import Manifold
 
 from ...geometry.arrays import Array
-from ...geometry.bounds import bounds_gaps
-from ...geometry.boxes import Box
+from ...geometry.bounds import corners_of, grown, meet, point_bounds, transformed_bounds
 from ...geometry.solids import arrays_of, bounds_of, union
 from ...geometry.transforms import STILL, frame_along, motion_plane, slide_direction, transformed
+from ...substrate.progress import checkpoint
 from .outlines import extruded, offset, profile_of, revolved, swept_outline
 
 CONVEX = 0.995  # the share of its hull that a piece fills
@@ -25,11 +25,11 @@ def swept_volume(pieces: Sequence[Manifold], paths: Sequence[Array], clearance: 
     """Of pieces along (K, 4, 4) paths. Only what comes near the bounds `target` is sure to be there."""
     volumes = []
     for piece in pieces:
-        corners = Box.filling(bounds_of(piece), clearance).corners
+        corners = corners_of(grown(bounds_of(piece), clearance))
         for path in _joined(paths):
             places = transformed(corners, path)
             steps = np.concatenate([places, np.roll(places, -1, axis=0)], axis=1)[: max(len(path) - 1, 1)]
-            near = np.flatnonzero(bounds_gaps(target, np.stack([steps.min(axis=1), steps.max(axis=1)], axis=1)) == 0)
+            near = np.flatnonzero(meet(target, point_bounds(steps)))
             if len(near):
                 volumes.append(_sweep(piece, path[near[0] : near[-1] + 2], clearance, target))
     return union(volumes)
@@ -58,6 +58,7 @@ def _heading(path: Array) -> Array:
 
 def _sweep(piece: Manifold, path: Array, clearance: float, target: Array) -> Manifold:
     """By the method that leaves the cleanest cut for this shape and motion."""
+    checkpoint()
     piece, path = piece.transform(path[0][:3]), path @ np.linalg.inv(path[0])
     if (direction := slide_direction(path)) is not None:
         along = path[:, :3, 3] @ direction
@@ -72,7 +73,7 @@ def _sweep(piece: Manifold, path: Array, clearance: float, target: Array) -> Man
         return union([_hull_chain(cell, path, clearance) for cell in _nearly_convex(piece, MAX_SPLITS)])
     local, flat = piece.transform(np.linalg.inv(frame)[:3]), np.linalg.inv(frame) @ path @ frame
     # Only the layers level with the target matter, and they are often simpler than the whole.
-    bottom, top = Box.filling(target, 2 * clearance).transformed(np.linalg.inv(frame)).bounds[:, 2]
+    bottom, top = transformed_bounds(grown(target, 2 * clearance), np.linalg.inv(frame))[:, 2]
     level = local.trim_by_plane((0, 0, 1), bottom).trim_by_plane((0, 0, -1), -top)
     swept = [_flat_sweep(lump, flat, clearance) for lump in level.decompose() if lump.volume() > 0]
     return union(swept).transform(frame[:3])
@@ -88,6 +89,7 @@ def _flat_sweep(solid: Manifold, path: Array, clearance: float) -> Manifold:
         return _hull_chain(solid, path, clearance)
     layers = []
     for bottom, top in pairwise(levels):
+        checkpoint()
         covered = swept_outline(_slab(solid, bottom, top).project().simplify(clearance / 8), path)
         layers.append(extruded(offset(covered, clearance), bottom - clearance, top + clearance))
     return union(layers)
@@ -124,10 +126,11 @@ def _slid_layers(piece: Manifold, ends: Array, direction: Array, clearance: floa
 
 
 def _padded(points: Array, clearance: float) -> Array:
-    return np.asarray(points[:, None] + Box(np.zeros(3), np.eye(3), np.full(3, clearance)).corners).reshape(-1, 3)
+    return np.asarray(points[:, None] + corners_of(grown(np.zeros((2, 3)), clearance))).reshape(-1, 3)
 
 
 def _hull_chain(piece: Manifold, path: Array, clearance: float) -> Manifold:
+    checkpoint()
     places = transformed(arrays_of(Manifold.hull_points(_padded(arrays_of(piece.hull())[0], clearance)))[0], path)
     return union([Manifold.hull_points(np.concatenate(pair)) for pair in pairwise(places)])
 

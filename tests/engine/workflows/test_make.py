@@ -126,6 +126,15 @@ def test_tracebacks_and_measurements_go_back_in_the_same_conversation(runs):
     assert (report["parts"]["Lid"]["first_try_ran"], report["parts"]["Leg"]["first_try_ran"]) == (False, True)
 
 
+def test_a_loose_piece_goes_back_in_its_parts_own_conversation(runs):
+    slab, knob = "(-0.2, -0.15, 0.301), (0.2, 0.15, 0.311)", "(0, 0, 0.3122), (0.02, 0.02, 0.321)"
+    loose = fenced(f"import kit\ndef build_lid():\n    return kit.finish('Lid', kit.box({slab}), kit.box({knob}))\n")
+    model = ScriptedModel(answers={"part:Lid": [loose, fenced(box_script(LID))]})
+    report = runs.make(model).report
+    assert "floats 1.2 mm" in model.said_to("part:Lid", 1)
+    assert report["passed"] and len(report["iterations"]) == 1
+
+
 def test_a_part_that_raises_skips_the_assembly_and_gets_a_fix_task(runs):
     model = ScriptedModel(answers={"part:Lid": [RAISES]})
     report = runs.make(model).report
