@@ -54,7 +54,6 @@ class Inspector:
         self._blender = blender
         self._built: dict[tuple[str, str, float], Mesh | str] = {}
         self._uncut: tuple[Assembly, dict[str, Mesh], Assembly] | None = None
-        self._design_checked: tuple[str, list[Finding]] | None = None
         self._cut: tuple[str, Assembly, list[Finding]] | None = None
         self._checked: tuple[str, list[Finding]] | None = None
         self._cutting, self._checking = threading.Lock(), threading.Lock()
@@ -123,29 +122,22 @@ class Inspector:
             _, assembly, cuts = self._cut
             return Inspection(assembly, (*(finding for _, finding in verified if finding), *cuts))
 
-    def design_findings(self) -> list[Finding]:
-        blueprint, known = self._sources.blueprint(), self._design_checked
-        if known is None or known[0] != blueprint.digest:
-            self._design_checked = known = blueprint.digest, check_design(blueprint)
-        return known[1]
-
     def inspect(self) -> Inspection:
         assembled = self.assemble()
+        assembly = assembled.assembly
         with self._checking:
-            if self._checked is None or self._checked[0] != assembled.assembly.digest:
-                self._checked = (assembled.assembly.digest, check_assembly(self._workspace, assembled.assembly))
-            measured = Inspection(assembled.assembly, (*assembled.findings, *self._checked[1]))
-            foreseen = [finding for finding in self.design_findings() if not _is_settled(finding, measured)]
-        findings = (*measured.findings, *foreseen, *limit_findings(self._sources))
-        return Inspection(assembled.assembly, tuple(sorted(findings, key=lambda finding: not finding.is_error)))
+            if self._checked is None or self._checked[0] != assembly.digest:
+                measured = check_assembly(self._workspace, assembly)
+                foreseen = [finding for finding in check_design(assembly) if not _is_among(finding, measured)]
+                self._checked = assembly.digest, [*measured, *foreseen]
+            findings = (*assembled.findings, *self._checked[1], *limit_findings(self._sources))
+        return Inspection(assembly, tuple(sorted(findings, key=lambda finding: not finding.is_error)))
 
 
-def _is_settled(foreseen: Finding, measured: Inspection) -> bool:
-    """Whether the meshes have shown what the design's boxes only suggest, or shown that they touch after all."""
-    if foreseen.code == "floating" and measured.assembly.meshes.keys() >= set(foreseen.parts):
-        return True
+def _is_among(foreseen: Finding, measured: list[Finding]) -> bool:
+    """Whether the meshes have shown the same fault as the design's boxes."""
     return any(
         (finding.code, finding.joint) == (foreseen.code, foreseen.joint) and finding.is_error >= foreseen.is_error
-        for finding in measured.findings
+        for finding in measured
         if set(finding.parts) & set(foreseen.parts)
     )

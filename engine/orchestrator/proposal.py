@@ -6,7 +6,9 @@ import numpy as np
 
 from ..asset.materials import material_for
 from ..asset.phrases import counted
+from ..backends.estimates import with_thinking
 from ..backends.messages import Usage
+from ..critic.design.design_checks import check_design
 from .briefs import needs_modelling
 from .descriptions import millimetres
 from .run import Run
@@ -25,14 +27,14 @@ def proposal(run: Run) -> dict[str, Any]:
         shell = 2 * (x * y + y * z + x * z) * blueprint.size * KG_PER_SQUARE_METRE_AND_METRE
         mass += len(part.instance_names) * min(shell, SOLID_SHARE * x * y * z * material_for(design, part).density)
     unbuilt = sum(needs_modelling(run.sources, part.name) for part in design.parts)
-    price = run.gateway.agents.price(TOKENS_PER_PART) if run.gateway else None
+    price = run.gateway.agents.price(with_thinking(TOKENS_PER_PART)) if run.gateway else None
     return {
         "size": np.ptp(blueprint.bounds, axis=0).round(4).tolist(),
         "mass_kg": float(f"{mass:.2g}"),
         "cost_usd": None if price is None else round(price * max(unbuilt, 1), 2),
         "parts": len(design.parts),
         "joints": sum(joint.moves for joint in blueprint.joints),
-        "findings": [finding.model_dump(mode="json") for finding in run.inspector.design_findings()],
+        "findings": [finding.model_dump(mode="json") for finding in check_design(blueprint)],
     }
 
 

@@ -24,6 +24,7 @@ class StatusBoard:
         self._started = time.monotonic() - run.state.seconds
         self._published: dict[str, Any] = {}
         self._scene_digest = ""
+        self._proposal: tuple[object, dict[str, Any]] | None = None
         self._shown_at: object = None
         self._earlier_calls = Ledger(run.workspace).totals()
 
@@ -43,6 +44,10 @@ class StatusBoard:
             write_scene(run.workspace, assembly)
             self._scene_digest = assembly.digest
             run.events.emit("scene", logged=False)
+        if run.state.phase != "awaiting_approval":
+            self._proposal = None
+        elif self._proposal is None or self._proposal[0] != run.state.files:
+            self._proposal = run.sources.snapshot(), proposal(run)
         with run.store.lock:  # so that no change is shown half made
             status = self._status(report)
         if status != self._published:
@@ -85,7 +90,7 @@ class StatusBoard:
             "stop_reason": shown.get("stop_reason"),
             "message": shown.get("message", ""),
             "continue_with": shown.get("continue_with", run.command),
-            "proposal": proposal(run) if state.phase == "awaiting_approval" else None,
+            "proposal": self._proposal[1] if self._proposal and state.phase == "awaiting_approval" else None,
             "parts": [self._part(p, p.name in writing, p.name in failed) for p in (design.parts if design else ())],
             "materials": materials,
             "locked_parts": sorted(run.locked_in_the_way),

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from opentopos.engine.cli.console import printable
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.workflows.build import build
+from opentopos.engine.workflows.check import check
 from opentopos.engine.workflows.host import Host
 from opentopos.tests.support.command import opentopos, start
 from opentopos.tests.support.runs import light_plan
@@ -150,7 +153,21 @@ def test_a_models_text_cannot_steer_the_terminal():
 
 def test_a_check_that_goes_well_prints_its_result_and_nothing_else(tmp_path):
     done = opentopos("check", write_workspace(tmp_path))
-    assert (done.stdout, done.stderr) == ("Measured: no errors, no warnings.\n", "")
+    assert done.stdout == "Measured: no errors, no warnings.\n"
+    assert all(line.startswith("Checking: ") for line in done.stderr.splitlines())  # on a slow machine
+
+
+def test_check_works_where_nothing_can_be_written(tmp_path, blender, monkeypatch):
+    root, make_folder = write_workspace(tmp_path), os.mkdir
+
+    def refuse(path, *arguments):  # permissions would not bind an administrator
+        if str(path).startswith(str(root)):
+            raise OSError(errno.EROFS, "Read-only file system")
+        make_folder(path, *arguments)
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    assert check(root, {}, Host(blender=blender))[0].summary == "no errors, no warnings"
+    assert [path.name for path in root.iterdir()] == ["src"]
 
 
 def test_a_pipe_gets_utf8_whatever_the_code_page(tmp_path):

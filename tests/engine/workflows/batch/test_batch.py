@@ -175,7 +175,7 @@ def test_a_table_that_another_program_holds_open_spoils_nothing_else(batch, monk
         return replace(path, target)
 
     monkeypatch.setattr(Path, "replace", held)
-    monkeypatch.setattr(files, "REPLACE_PAUSES", ())
+    monkeypatch.setattr(files, "PAUSES", ())
     assert batch([0], BlockModel()) == 0
     assert "another program has it open" in capsys.readouterr().err
     assert '"status": "passed"' in (batch.out / "results.jsonl").read_text(encoding="utf-8")

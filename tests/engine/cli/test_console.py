@@ -1,0 +1,48 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from opentopos.engine.cli import console as consoles
+
+STUCK = """
+import time
+from opentopos.engine.cli import commands, main
+
+def stuck(given, console):
+    console.on_event({"kind": "resumable", "command": "build", "workspace": "chest"})
+    print(flush=True)
+    time.sleep(60)
+
+commands.COMMANDS["build"] = stuck
+main.main(["build", "chest"])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no SIGINT to send there")
+def test_the_first_ctrl_c_ends_even_a_step_that_never_looks_up():
+    with subprocess.Popen([sys.executable, "-c", STUCK], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stderr.read()) == (
+            3,
+            b"opentopos: Cancelled. Go on with: opentopos build chest\n",
+        )
+
+
+def test_a_log_gets_the_progress_of_long_work_now_and_then(capsys, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    console = consoles.Console(attached=False)
+    for second in range(10):
+        now[0] = second
+        console.on_event({"kind": "status", "stage": f"Checking: joints {second}/10", "progress": "joints"})
+    assert capsys.readouterr().err == "Checking: joints 3/10\nChecking: joints 8/10\n"
+
+
+def test_check_imports_no_backend_agent_renderer_or_export():
+    code = "import sys, opentopos.engine.cli.commands, opentopos.engine.workflows.check; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    unwanted = ("anthropic", "openai", "PIL", "filelock", "backends.choice", ".agents", ".render", ".exports")
+    assert [name for name in loaded if any(word in name for word in unwanted)] == []
