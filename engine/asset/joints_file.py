@@ -132,6 +132,7 @@ class JointSet:
             ours, designs = (joint.model_dump(mode="json") for joint in (first, self.compiled[first.child]))
             values = "; ".join(f"{name} is {ours[name]}, not {designs[name]}" for name in fields)
             more = f" Likewise for {len(others)} more." if others else ""
+            more += " Delete an entry, or set a field back, to follow the design."
             notes += [f"src/joints.yaml overrides the design in {first.name}: {values}.{more}"] if fields else []
         return notes
 

@@ -68,7 +68,7 @@ def _execute(run: Run, task: Task) -> str | Plan | None:
     if version and run.state.artifacts.get(task.action, version) != version:
         with run.store.changing() as state:
             del state.artifacts[task.action]
-    with watching(run.cancel, lambda title, done, total: run.progress.update({task.id: f"{title} {done}/{total}"})):
+    with watching(run.cancel, partial(run.note_progress, task.id)):
         message = action.run(run, task)
     if version and message is not None:
         with run.store.changing() as state:

@@ -84,6 +84,9 @@ class Run:
         tasks, results = self.tasks, dict(self.results)
         return [tasks[name] for name, result in results.items() if result.status in statuses and name in tasks]
 
+    def note_progress(self, task_id: str, title: str, done: int, total: int) -> None:
+        self.progress[task_id] = f"{title} {done}/{total}" if done < total else ""
+
     def locked_stop(self, names: list[str], why: str, how: str = _HOW_TO_UNLOCK) -> Stopped:
         self.locked_in_the_way.update(names)
         return Stopped("locked", f"{why} Locked: {', '.join(sorted(self.locked_in_the_way))}. {how}")

@@ -57,7 +57,7 @@ class StatusBoard:
 
     def _status(self, report: dict[str, Any] | None) -> dict[str, Any]:
         run, state = self._run, self._run.state
-        running, progress = run.tasks_that_are("running"), next(iter(dict(run.progress).values()), "")
+        running, progress = run.tasks_that_are("running"), next(filter(None, dict(run.progress).values()), "")
         failed = {task.part for task in run.tasks_that_are("failed") if task.action in ("part", "verify")}
         writing = {task.part for task in running if task.action == "part"} | run.rewriting
         design = run.sources.design() if run.sources.has_design else None

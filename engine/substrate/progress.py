@@ -30,9 +30,12 @@ def checkpoint() -> None:
 
 
 def counting(title: str, items: Collection[T]) -> Iterator[T]:
-    """The items, with a checkpoint and a report before each."""
-    for done, item in enumerate(items):
-        checkpoint()
-        if watcher := _watcher.get():
-            watcher[1](title, done, len(items))
-        yield item
+    """The items, with a checkpoint and a report before each, and a last report once the loop has ended."""
+    report = watcher[1] if (watcher := _watcher.get()) else lambda *_: None
+    try:
+        for done, item in enumerate(items):
+            checkpoint()
+            report(title, done, len(items))
+            yield item
+    finally:
+        report(title, len(items), len(items))

@@ -30,7 +30,7 @@ def measuring(
     """A workspace opened for reading, so that it may be read-only or in the middle of a run."""
 
     def report(title: str, done: int, total: int) -> None:
-        if host.listener:
+        if host.listener and done < total:
             host.listener({"kind": "status", "stage": f"Checking: {title} {done}/{total}", "progress": title})
 
     workspace, settings = existing_workspace(directory, with_design=True), resolve_settings(options)

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class Session:
         if save_report:
             self.withdraw_report()
         try:
-            with ticking(self._tick), watching(run.cancel, lambda *_: None):
+            with ticking(self._tick), watching(run.cancel, partial(run.note_progress, "")):
                 try:
                     ending = work()
                 except Stopped as stop:

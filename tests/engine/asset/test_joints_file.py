@@ -58,7 +58,8 @@ def test_an_edit_overrides_only_its_own_fields_and_says_so():
     joints = reloaded(opened(1.0, by_user=True), Design.model_validate(moved))
     assert (joints.current["Lid"].origin_xyz[1], joints.current["Lid"].limit) == (-0.15, (0, 1))
     assert joints.overrides() == [
-        "src/joints.yaml overrides the design in lid_hinge: limit is [0.0, 1.0], not [0.0, 2.0]."
+        "src/joints.yaml overrides the design in lid_hinge: limit is [0.0, 1.0], not [0.0, 2.0]. "
+        "Delete an entry, or set a field back, to follow the design."
     ]
 
 
