@@ -31,10 +31,10 @@ def what_changed(told: list[str], now: list[str]) -> list[str]:
 
 
 def record_surroundings(sources: Sources) -> None:
-    """A script that has none on record, such as the user's own, was written for the design as it is now."""
-    for part in sources.part_names():
-        told, blob = sources.state.part(part).surroundings, sources.script_blob(part)
-        if blob and blob not in told:
+    """A script that has none on record, such as the user's own, was written for the design as it was last seen."""
+    for part, record in sources.state.parts.items():
+        told, blob = record.surroundings, sources.script_blob(part)
+        if blob and blob not in told and part in sources.part_names():
             told[blob] = surroundings(sources, part)
 
 

@@ -111,9 +111,8 @@ class Inspector:
         with self._cutting:
             parts = self._sources.design().parts
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                verified = [
-                    job.result() for job in counting("building parts", [pool.submit(self._verify, p) for p in parts])
-                ]
+                jobs = [pool.submit(self._verify, part) for part in parts]
+                verified = [job.result() for job in counting("Building parts", jobs)]
             uncut = self.with_meshes({p.name: mesh for p, (mesh, _) in zip(parts, verified, strict=True) if mesh})
             if (triangles := Inspection(uncut, ()).triangles) > MAX_ASSET_TRIANGLES:
                 raise InputError(f"The asset has {triangles:,} triangles; the limit is {MAX_ASSET_TRIANGLES:,}.")

@@ -21,7 +21,7 @@ SMALL_SLIDE = 0.1  # of the child's length
 def narrow_limits(sources: Sources, assembly: Assembly, findings: Iterable[Finding], requested: bool = False) -> None:
     """A limit of the user's own is narrowed only at their request."""
     fitted, shares = fit_limits(assembly, findings)
-    wide = sources.joints()
+    wide = sources.latest_joints()
     narrow = wide.changed(fitted, by_user=False).changed(fitted if requested else (), by_user=True)
     sources.state.narrowings = _standing(sources) + [
         Narrowing(before=before, after=after, share=shares.get(after.name), requested=requested)

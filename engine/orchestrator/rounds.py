@@ -4,7 +4,6 @@ from ..substrate.errors import Stopped
 from ..substrate.files import digest
 from .actions import ACTIONS
 from .agents.judges import assembly_verdict
-from .briefs import record_surroundings
 from .executor import deliver, execute_plan, failures
 from .inspection import Inspection
 from .narrowing import narrow_limits, widen_limits
@@ -19,7 +18,6 @@ from .stopping import best_iteration, has_passed, reason_to_give_up
 def run_to_the_end(run: Run) -> None:
     """Leaves the outcome in the run's state and its artifacts in the workspace, or raises Stopped."""
     state = run.state
-    record_surroundings(run.sources)
     while True:
         _resume_state(run)
         run.delivering = False

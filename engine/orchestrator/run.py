@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ..substrate.documents import read_document
 from ..substrate.errors import InputError, Stopped
 from ..substrate.events import Events
 from ..substrate.workspace import Workspace
+from .briefs import record_surroundings
 from .inspection import Inspector
 from .plan import Task
 from .scheduler import Result
@@ -54,6 +56,8 @@ class Run:
         self.store = StateFile(self.workspace)
         self.state = self.store.state
         self.sources = Sources(self.workspace, self.store)
+        with suppress(InputError):  # without history/, the design before the latest edits is unknown
+            record_surroundings(self.sources)
         self.sources.notice_edits()
         self.inspector = Inspector(self.workspace, self.sources, self.blender)
 

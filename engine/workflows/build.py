@@ -42,13 +42,13 @@ def build(
 
     def work(run: Run) -> Ending:
         if fit_limits:
+            before = run.sources.joints().current
             with run.store.changing():
                 widen_limits(run.sources, requested=True)
             inspection = run.inspector.inspect()
             with run.store.changing() as state:
-                before = run.sources.latest_joints().current
                 narrow_limits(run.sources, inspection.assembly, inspection.findings, requested=True)
-                if run.sources.joints().current != before or state.narrowings:
+                if run.sources.joints().current != before:
                     state.user_changed()
         deliver(run, render, formats)
         return measured_ending(run)

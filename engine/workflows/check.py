@@ -31,7 +31,7 @@ def measuring(
 
     def report(title: str, done: int, total: int) -> None:
         if host.listener and done < total:
-            host.listener({"kind": "status", "stage": f"Checking: {title} {done}/{total}", "progress": title})
+            host.listener({"kind": "status", "stage": f"{title} {done}/{total}", "progress": title})
 
     workspace, settings = existing_workspace(directory, with_design=True), resolve_settings(options)
     try:

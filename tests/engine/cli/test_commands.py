@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -154,7 +155,7 @@ def test_a_models_text_cannot_steer_the_terminal():
 def test_a_check_that_goes_well_prints_its_result_and_nothing_else(tmp_path):
     done = opentopos("check", write_workspace(tmp_path))
     assert done.stdout == "Measured: no errors, no warnings.\n"
-    assert all(line.startswith("Checking: ") for line in done.stderr.splitlines())  # on a slow machine
+    assert all(re.search(r" \d+/\d+$", line) for line in done.stderr.splitlines())  # on a slow machine
 
 
 def test_check_works_where_nothing_can_be_written(tmp_path, blender, monkeypatch):

@@ -58,6 +58,14 @@ def test_a_finished_one_builds_resumes_and_restores_without_a_model_and_can_be_e
     assert sorted(kind for kind in model.kinds if not kind.startswith("judge")) == ["edit", "fix:Body", "fix:Lid"]
 
 
+def test_a_pivot_moved_by_hand_before_the_upgrade_makes_its_parts_stale(runs):
+    unpack(runs, "finished")
+    design = runs.root / "src" / "design.json"
+    design.write_bytes(design.read_bytes().replace(b"[0, 0.15, 0.301]", b"[0, 0.151, 0.301]"))
+    model = ScriptedModel()
+    assert runs.resume(model).passed and {"fix:Body", "fix:Lid"} < set(model.kinds)
+
+
 def test_a_stopped_one_takes_up_its_half_done_round_and_pays_for_no_script_twice(runs):
     unpack(runs, "stopped")
     assert build(runs.root, {}, runs.host(), render=False).report["stop_reason"] == "budget"
