@@ -38,6 +38,7 @@ Amount = Annotated[float, Field(ge=0, le=1e12)]
 Point = tuple[Metres, Metres, Metres]
 Color = tuple[Fraction, Fraction, Fraction, Fraction]
 Finish = Literal["matte", "satin", "gloss"]
+Value = bool | int | float | str | tuple[int | float, ...]  # of a parameter or a dimension
 JointType = Literal["fixed", "revolute", "prismatic", "continuous"]
 
 
@@ -67,10 +68,11 @@ class NamedMaterial(Document):
 
 
 class Placement(Document):
-    """One instance: the part is mirrored, rotated about the world origin, then translated."""
+    """One instance: the part is mirrored and rotated about a point, then translated."""
 
     mirror: Literal["x", "y", "z"] | None = None
     rotation_euler: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    about: Point = (0.0, 0.0, 0.0)
     translation: Point = (0.0, 0.0, 0.0)
     parent: Name | None = None
 
@@ -209,12 +211,16 @@ class Loop(Document):
 
 
 class Design(Document):
+    """At one setting of its parameters, in plain numbers: see `Family`."""
+
     version: Literal[1] = 1
     robot_name: str = Field("asset", min_length=1, max_length=200)
     description: Text = ""
     mounting: Literal["floor", "wall", "handheld"] = "floor"
     mass: Kilograms | None = None
-    dimensions: dict[str, float] = {}
+    parameters: dict[Name, Value] = {}
+    dimensions: dict[str, Value] = {}
+    mirrored: bool = False  # the whole asset, in X, after each instance's placement
     materials: dict[Name, NamedMaterial] = {}
     parts: tuple[Part, ...] = Field(min_length=1, max_length=MAX_PARTS)
     joints: tuple[Joint, ...] = Field((), max_length=MAX_INSTANCES)

@@ -48,13 +48,18 @@ def placement_matrix(placement: Placement) -> Array:
     mirror = np.diag([-1.0 if placement.mirror == axis else 1.0 for axis in "xyz"])
     matrix = np.eye(4)
     matrix[:3, :3] = about_z @ about_y @ about_x @ mirror
-    matrix[:3, 3] = placement.translation
+    matrix[:3, 3] = np.add(placement.translation, placement.about) - matrix[:3, :3] @ placement.about
     return matrix
+
+
+def _world_matrix(design: Design, placement: Placement) -> Array:
+    matrix = placement_matrix(placement)
+    return np.diag([-1.0, 1, 1, 1]) @ matrix if design.mirrored else matrix
 
 
 def expand_instances(design: Design) -> dict[str, Instance]:
     return {
-        name: Instance(name, part, placement_matrix(placement))
+        name: Instance(name, part, _world_matrix(design, placement))
         for part in design.parts
         for name, placement in zip(part.instance_names, part.instances or (Placement(),), strict=True)
     }
@@ -100,8 +105,9 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
         count = max(len(copies), 1)
         for index, placement in enumerate(copies or (Placement(),)):
             entry = joint.model_dump()
+            if copies or design.mirrored:
+                entry = _transformed_entry(entry, _world_matrix(design, placement), turns=joint.type != "prismatic")
             if copies:
-                entry = _transformed_entry(entry, placement_matrix(placement), turns=joint.type != "prismatic")
                 entry.update(name=_copy_name(joint, index), child=f"{joint.child}_{index}")
             parent = placement.parent or joint.parent
             entry["parent"] = _partner(parent, len(placements.get(parent, ())), index, count, f"{where}.parent", faults)
@@ -126,7 +132,7 @@ def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
         where = f"{source}: loops[{number}]"
         copies = placements.get(loop.a) or placements.get(loop.b) or (Placement(),)
         for index, placement in enumerate(copies):
-            entry = _transformed_entry(loop.model_dump(), placement_matrix(placement), turns=True)
+            entry = _transformed_entry(loop.model_dump(), _world_matrix(design, placement), turns=True)
             for end in "ab":
                 partners = len(placements.get(entry[end], ()))
                 entry[end] = _partner(entry[end], partners, index, len(copies), where, faults)

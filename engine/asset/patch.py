@@ -4,6 +4,8 @@ from typing import Any
 
 from ..substrate.errors import InputError
 
+_CENTRED = {"world_xyz", "world_extents"}
+
 
 def patch_entries(entries: list[Any], changes: dict[str, Any], field: str) -> list[Any]:
     """Merge changes into named entries. A new name adds one; null removes an entry or a field."""
@@ -33,11 +35,13 @@ def patch_design(design: dict[str, Any], patch: Any) -> dict[str, Any]:
 
 
 def _merged(old: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(old)
+    # A box is given in one of two ways, and the new way replaces the old.
+    replaced = _CENTRED if "box" in change else {"box"} if _CENTRED <= change.keys() else ()
+    merged = {key: value for key, value in old.items() if key not in replaced}
     for key, value in change.items():
         if value is None:
             merged.pop(key, None)
-        elif isinstance(value, dict) and isinstance(old.get(key), dict):
+        elif isinstance(value, dict) and isinstance(old.get(key), dict) and key != "instances":
             merged[key] = _merged(old[key], value)
         else:
             merged[key] = value

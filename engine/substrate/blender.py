@@ -89,12 +89,13 @@ class Blender:
         result: dict[str, Any] = reply["result"]
         return result
 
-    def run_script(self, name: str, source: str, asset_size: float = 1.0) -> ScriptRun:
-        """Run a part script in the sandbox."""
+    def run_script(self, name: str, source: str, asset_size: float = 1.0, values: str = "{}") -> ScriptRun:
+        """Run a part script in the sandbox. `values` is what it can read from `p`, as JSON."""
         scripts = self._scripts_with_kit() if self.executable and _USES_KIT.search(source) else self._scripts
         if scripts.contained:
             self._report(scripts)  # so the choice of a sandbox is made before any script can sway it
-        return self._run_confined(scripts, {"name": name, "source": source, "asset_size": asset_size}, self.policy)
+        request = {"name": name, "source": source, "asset_size": asset_size, "values": values}
+        return self._run_confined(scripts, request, self.policy)
 
     def probe(self) -> BlenderInfo:
         """Ask a real part child, locked down as it would be for a script, what it is and what confines it."""

@@ -12,6 +12,7 @@ STACK_FILE = "stack"
 
 # The first byte of the result file. A mesh or a message follows.
 MESH_MARK, ERROR_MARK = b"M", b"E"
+READS_MARK = b"P"  # before the mesh of a script that read from `p`: the names, on one line with spaces between
 
 GUARDS = {
     "imports": "import allow-list",

@@ -51,7 +51,8 @@ def run_confined(message: dict[str, Any], inherited: Sequence[int]) -> NoReturn:
             found = {"guards": guards, "warnings": warnings, "has_manifold": "manifold3d" in sys.modules}
             _finish(result, json.dumps(report | found).encode())
         sys.stdout = sys.stderr = PrintCounter(policy.printed_characters, result)
-        _finish(result, run_script(request["name"], request["source"], request["asset_size"], policy))
+        values = json.loads(request["values"])
+        _finish(result, run_script(request["name"], request["source"], request["asset_size"], values, policy))
     except BaseException:
         traceback.print_exc()
         sys.stderr.flush()

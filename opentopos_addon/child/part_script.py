@@ -1,6 +1,7 @@
 """Running a part script, and wording its failures so that their author can mend them."""
 
 import builtins
+import inspect
 import linecache
 import random
 import re
@@ -12,21 +13,24 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...engine.substrate.sandbox import ERROR_MARK, MESH_MARK, Policy
+from ...engine.substrate.sandbox import ERROR_MARK, MESH_MARK, READS_MARK, Policy
 from ..kit.segments import set_asset_size
 from .guards.imports import guarded_import
 from .part_mesh import ContractError, mesh_of
+from .part_values import recording
 
 MAX_FRAMES = 8
 MAX_ERROR_CHARACTERS = 1500
 
 
-def run_script(name: str, source: str, asset_size: float, policy: Policy) -> bytes:
+def run_script(name: str, source: str, asset_size: float, values: dict[str, Any], policy: Policy) -> bytes:
     """The content of the result file."""
     set_asset_size(asset_size)
     source = source.removeprefix("\ufeff")
+    p, reads = recording(values)
     try:
-        return MESH_MARK + mesh_of(_build(name, source, policy)).to_bytes()
+        mesh = MESH_MARK + mesh_of(_build(name, source, p, policy)).to_bytes()
+        return READS_MARK + " ".join(sorted(reads)).encode() + b"\n" + mesh if reads else mesh
     except ContractError as error:
         message = str(error)
     except BaseException as error:
@@ -34,7 +38,7 @@ def run_script(name: str, source: str, asset_size: float, policy: Policy) -> byt
     return ERROR_MARK + message.encode(errors="replace")
 
 
-def _build(name: str, source: str, policy: Policy) -> bpy.types.Object:
+def _build(name: str, source: str, p: object, policy: Policy) -> bpy.types.Object:
     file = f"{name}.py"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     available = vars(builtins) | ({"__import__": guarded_import} if "imports" in policy.guards else {})
@@ -51,10 +55,14 @@ def _build(name: str, source: str, policy: Policy) -> bpy.types.Object:
     if not matches:
         others = ", ".join(f"{key}()" for key in names if key.lower().startswith("build"))
         raise ContractError(
-            f"{file} must define {wanted}(), which takes no arguments and returns the part's object."
+            f"{file} must define {wanted}(), which takes `p` or nothing, and returns the part's object."
             + (f" It defines {others}." if others else "")
         )
-    return _checked_object(names[wanted if wanted in matches else matches[-1]](), wanted)
+    function = names[wanted if wanted in matches else matches[-1]]
+    # An argument with a default, such as `width=0.4`, keeps it.
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    takes_p = first and first.kind < first.VAR_POSITIONAL and (first.default is first.empty or first.name == "p")
+    return _checked_object(function(p) if takes_p else function(), wanted)
 
 
 def _plain(name: str) -> str:

@@ -1,20 +1,26 @@
 """From a part script to its mesh, through the sandbox."""
 
+import json
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from ...asset.assembly import Assembly
+from ...asset.design import Design, Part
 from ...geometry.mesh import Mesh
 from ...substrate.blender import Blender
 from ...substrate.cache import Cache
 from ...substrate.errors import InputError, TaskError
 from ...substrate.files import write_file
-from ...substrate.sandbox import ERROR_MARK, MESH_MARK, Policy, ScriptRun
+from ...substrate.sandbox import ERROR_MARK, MESH_MARK, READS_MARK, Policy, ScriptRun
 from ...substrate.workspace import Workspace
 
 MAX_SOURCE_CHARACTERS = 1_000_000
 MAX_MESSAGE_BYTES = 6000
+MAX_READS_BYTES = 100_000
 
 
 class PartError(TaskError):
@@ -26,24 +32,48 @@ def rough_size(assembly: Assembly) -> float:
     return 2.0 ** round(math.log2(max(assembly.size, 0.001)))
 
 
+def script_values(design: Design, part: Part) -> dict[str, Any]:
+    """What the part's script can read from `p`."""
+    return {"box": (part.box.bounds.round(9) + 0.0).tolist(), **design.parameters, **design.dimensions}
+
+
 def build_part(blender: Blender, workspace: Workspace, name: str, source: str, asset_size: float = 1.0) -> Mesh:
+    return build_with_values(blender, workspace, name, source, asset_size, {})[0]
+
+
+def build_with_values(
+    blender: Blender, workspace: Workspace, name: str, source: str, asset_size: float, values: Mapping[str, Any]
+) -> tuple[Mesh, list[str]]:
+    """Also the names that the script read. Its mesh is cached under their values alone, so no other rebuilds it."""
     if len(source) > MAX_SOURCE_CHARACTERS:
         raise PartError(f"{name}.py is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters.")
     cache, key = Cache(workspace, "parts"), (name, source, asset_size)
-    mesh_file = cache.path(key, ".npz")
-    if mesh_file.is_file():
-        with suppress(InputError):
-            return Mesh.load(mesh_file)
+
+    def mesh_key(reads: list[str]) -> tuple[Any, ...]:
+        return *key, {read: values.get(read) for read in reads}
+
+    # A line for each set of names that the script has read, since its branches can differ in that.
+    reads_file, known = cache.path(key, ".reads"), [""]
+    with suppress(OSError):
+        known += reads_file.read_text("utf-8", "replace").splitlines()
+    for reads in map(str.split, known):
+        if (mesh_file := cache.path(mesh_key(reads), ".npz")).is_file():
+            with suppress(InputError):
+                return Mesh.load(mesh_file), reads
 
     # A failure is kept too, so that a resumed run neither waits for it again nor words it differently.
-    error_file = cache.path((*key, blender.identity, repr(blender.policy)), ".txt")
+    error_file = cache.path((*key, values, blender.identity, repr(blender.policy)), ".txt")
     if error_file.is_file():
         with error_file.open("rb") as file:
             raise PartError(_printable(file.read(MAX_MESSAGE_BYTES)))
 
-    run = blender.run_script(name, source, asset_size)
+    run = blender.run_script(name, source, asset_size, json.dumps(values))
     if run.ending == "killed":  # from outside, so no fault of the script's
-        run = blender.run_script(name, source, asset_size)
+        run = blender.run_script(name, source, asset_size, json.dumps(values))
+    reads = []
+    if run.result.startswith(READS_MARK):
+        line, _, result = run.result[1:].partition(b"\n")
+        reads, run = line[:MAX_READS_BYTES].decode(errors="replace").split(), replace(run, result=result)
     try:
         mesh = _mesh_from(run, name, source, blender.policy)
     except PartError as error:
@@ -53,8 +83,11 @@ def build_part(blender: Blender, workspace: Workspace, name: str, source: str, a
                 write_file(error_file, text)
         raise PartError(text) from None
     with suppress(OSError):
-        mesh.save(mesh_file)
-    return mesh
+        mesh.save(cache.path(mesh_key(reads), ".npz"))
+        if " ".join(reads) not in known:
+            with reads_file.open("a", encoding="utf-8") as index:
+                index.write(" ".join(reads) + "\n")
+    return mesh, reads
 
 
 def _mesh_from(run: ScriptRun, name: str, source: str, policy: Policy) -> Mesh:

@@ -1,0 +1,211 @@
+"""A design as it is written, which stands for an asset at each setting of its parameters."""
+
+import difflib
+import keyword
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from pydantic import Field
+
+from ..substrate.documents import Document, all_faults, validate
+from ..substrate.errors import InputError
+from ..substrate.files import digest
+from .design import Design, Name, Part, Value
+from .evaluation import Data, Evaluation, is_choice
+from .expressions import checked, names_in
+from .optional_parts import rows
+from .parameters import MAX_PARAMETERS, Parameter, Setting, setting_text
+
+
+class _Header(Document):
+    parameters: dict[Name, Parameter] = Field({}, max_length=MAX_PARAMETERS)
+    dimensions: dict[str, Any] = {}
+    constraints: tuple[str, ...] = Field((), max_length=200)
+
+
+def _strings(raw: Any) -> Iterator[str]:
+    waiting = [raw]
+    while waiting:
+        if isinstance(entry := waiting.pop(), str):
+            yield entry
+        elif isinstance(entry, dict | list | tuple):
+            waiting += entry.values() if isinstance(entry, dict) else entry
+
+
+class Family:
+    """A design without parameters is a family of one."""
+
+    def __init__(self, written: Any, source: str = "design.json") -> None:
+        header = {k: v for k, v in written.items() if k in _Header.model_fields} if isinstance(written, dict) else written
+        self._header = validate(header, _Header, source)
+        self.written: Data = written
+        self.source = source
+        self.parameters = self._header.parameters
+        self.values: Setting = {name: one.accept(one.value) for name, one in self.parameters.items()}
+        dimensions = self._header.dimensions
+        if unusable := [name for name in self.parameters if keyword.iskeyword(name) or name in dimensions]:
+            raise InputError(f"{source}: parameters.{unusable[0]}: a dimension or a keyword of Python has this name")
+        self._uses = {name: {n for text in _strings(raw) for n in names_in(text)} for name, raw in dimensions.items()}
+        try:
+            order = TopologicalSorter({name: sorted(uses) for name, uses in self._uses.items()}).static_order()
+            self._order = [name for name in order if name in dimensions]
+        except CycleError as error:
+            raise InputError(f"{source}: dimensions: a cycle: {' -> '.join(error.args[1])}") from None
+
+    @property
+    def defaults(self) -> Setting:
+        return self.values | {name: one.default for name, one in self.parameters.items() if one.default is not None}
+
+    @cached_property
+    def digest(self) -> str:
+        """The same at every setting."""
+        fixed = {name: one.model_dump(exclude={"value", "default"}) for name, one in self.parameters.items()}
+        return digest(self.written | {"parameters": fixed, "version": 1}, self.defaults)
+
+    @property
+    def part_names(self) -> list[str]:
+        """Those that the present setting leaves out too."""
+        return list(dict.fromkeys(part["name"] for part in rows(self.written, "parts") if "name" in part))
+
+    def written_part(self, name: str) -> Data:
+        return next((part for part in rows(self.written, "parts") if part.get("name") == name), {})
+
+    def written_joints(self, part: str) -> list[Data]:
+        """Its joints and loops."""
+        own = re.compile(rf"{part}(_\d+)?")
+        links = rows(self.written, "joints") + rows(self.written, "loops")
+        return [row for row in links if any(own.fullmatch(str(row.get(end))) for end in ("parent", "child", "a", "b"))]
+
+    def parameters_behind(self, names: Iterable[str]) -> set[str]:
+        """The parameters among these names, and those from which the dimensions among them follow."""
+        found = set(names)
+        for name in reversed(self._order):
+            found |= self._uses[name] if name in found else set()
+        return found & self.parameters.keys()
+
+    def parameters_in(self, written: Any) -> set[str]:
+        return self.parameters_behind(name for text in _strings(written) for name in names_in(text))
+
+    def setting(self, changes: Mapping[str, Any]) -> Setting:
+        """The present values with these changes, which may be text. Each must be in its range."""
+        values, faults = dict(self.values), []
+        spellings = {name.casefold(): name for name in self.parameters} | {name: name for name in self.parameters}
+        for given, value in changes.items():
+            if (name := spellings.get(given) or spellings.get(given.strip().casefold())) is None:
+                close = difflib.get_close_matches(given, self.parameters, n=1)
+                known = f"It has: {', '.join(self.parameters) or 'none'}."
+                hint = f"Did you mean {close[0]}?" if close else known
+                faults.append(f"The design has no parameter {given[:60]!r}. {hint}")
+                continue
+            try:
+                values[name] = self.parameters[name].accept(value)
+            except ValueError as error:
+                faults.append(f"{name}: {error}.")
+        if faults:
+            raise all_faults(faults)
+        return values
+
+    def with_values(self, values: Setting) -> Data:
+        """The design to store. Each changed parameter remembers its default."""
+        entries, defaults = dict(self.written.get("parameters", {})), self.defaults
+        for name, value in values.items():
+            if value != self.values[name]:
+                entry = {key: one for key, one in entries[name].items() if key != "default"} | {"value": value}
+                entries[name] = entry | ({} if value == defaults[name] else {"default": defaults[name]})
+        return self.written | {"parameters": entries} if entries else self.written
+
+    def _names(self, evaluation: Evaluation, values: Setting) -> dict[str, Value]:
+        names: dict[str, Value] = dict(values)
+        for name in self._order:
+            value = evaluation.dimension(self._header.dimensions[name], names, f"dimensions.{name}")
+            if value is None:
+                evaluation.undefined.add(name)
+            else:
+                names[name] = value
+        return names
+
+    def _broken_constraints(self, evaluation: Evaluation, names: dict[str, Value]) -> Iterator[str]:
+        for number, text in enumerate(self._header.constraints):
+            if (holds := evaluation.expression(text, names, f"constraints[{number}]")) is not None and not holds:
+                involved = {name: value for name, value in names.items() if name in names_in(text)}
+                behind = {name: names[name] for name in names if name in self.parameters_behind(involved)}
+                yield f"The constraint {text} does not hold with {setting_text(involved | behind)}."
+
+    def allows(self, values: Setting) -> bool:
+        """Whether its dimensions can be computed, and meet the constraints."""
+        evaluation = Evaluation(self.source)
+        return not any(self._broken_constraints(evaluation, self._names(evaluation, values))) and not evaluation.faults
+
+    def _evaluated(self, values: Setting, constrained: bool = True) -> tuple[Data, set[str]]:
+        evaluation = Evaluation(self.source)
+        names = self._names(evaluation, values)
+        if (broken := list(self._broken_constraints(evaluation, names))) and constrained:
+            raise all_faults([*evaluation.faults, *broken])
+        data = evaluation.design(self.written, names)
+        if evaluation.faults:
+            raise all_faults(evaluation.faults)
+        dimensions = {name: names[name] for name in self._header.dimensions}
+        return data | {"parameters": values, "dimensions": dimensions}, evaluation.used
+
+    def plain(self, values: Setting | None = None) -> Data:
+        """The fields of a `Design`, not yet validated."""
+        return self._evaluated(self.values if values is None else values)[0]
+
+    def design(self, values: Setting | None = None) -> Design:
+        design = validate(self.plain(values), Design, self.source)
+        return design if design.parameters == self.defaults or not self.as_designed else self._resized(design)
+
+    @cached_property
+    def as_designed(self) -> Design | None:
+        """At the defaults, unless a later change of the design has made that impossible."""
+        with suppress(InputError):
+            return validate(self._evaluated(self.defaults, constrained=False)[0], Design, self.source)
+        return None
+
+    def _resized(self, design: Design) -> Design:
+        """A mass that is a plain number was stated for the defaults. Walls keep their thickness, so it follows area."""
+        assert self.as_designed
+        before = {part.name: part for part in self.as_designed.parts}
+
+        def scaled(entry: Any, written: Data, now: float, then: float) -> Any:
+            follows = isinstance(written.get("mass"), int | float) and now and then
+            return entry.model_copy(update={"mass": checked(written["mass"] * now / then)}) if follows else entry
+
+        def total(parts: Iterable[Part]) -> float:
+            return sum(_area(part) * len(part.instance_names) for part in parts)
+
+        parts = tuple(
+            scaled(part, self.written_part(part.name), _area(part), _area(before.get(part.name, part)))
+            for part in design.parts
+        )
+        whole: Design = scaled(design, self.written, total(design.parts), total(before.values()))
+        return whole.model_copy(update={"parts": parts})
+
+    def shaping(self, part: str) -> set[str]:
+        """The parameters that the part's brief names in backticks: its script has to follow them."""
+        brief = self.written_part(part).get("geometry_strategy", "")
+        return self.parameters.keys() & re.findall(r"`(?:p\.)?(\w+)`", " ".join(_strings(brief)))
+
+    def idle_parameters(self) -> list[str]:
+        """Those that neither a field nor a brief depends on."""
+        body = {key: one for key, one in self.written.items() if key not in _Header.model_fields}
+        briefs = " ".join(_strings([part.get("geometry_strategy") for part in rows(self.written, "parts")]))
+        used = self.parameters_in(body) | self.parameters_behind(re.findall(r"\w+", briefs))
+        return [name for name in self.parameters if name not in used]
+
+    def case_in_use(self, entry: Data) -> Data:
+        """The written fields that an entry, such as a material's, has at the present values."""
+        evaluation = Evaluation(self.source)
+        while is_choice(entry):
+            by = {"by": entry["by"], "cases": {key: key for key in entry["cases"]}}
+            entry = entry["cases"][evaluation.chosen(by, self._names(evaluation, self.values), "")]
+        return entry
+
+
+def _area(part: Part) -> float:
+    x, y, z = part.world_extents
+    return x * y + y * z + z * x
