@@ -40,7 +40,9 @@ class Family:
     """A design without parameters is a family of one."""
 
     def __init__(self, written: Any, source: str = "design.json") -> None:
-        header = {k: v for k, v in written.items() if k in _Header.model_fields} if isinstance(written, dict) else written
+        header = (
+            {k: v for k, v in written.items() if k in _Header.model_fields} if isinstance(written, dict) else written
+        )
         self._header = validate(header, _Header, source)
         self.written: Data = written
         self.source = source
@@ -185,16 +187,26 @@ class Family:
         whole: Design = scaled(design, self.written, total(design.parts), total(before.values()))
         return whole.model_copy(update={"parts": parts})
 
+    def _brief(self, part: str) -> str:
+        return " ".join(_strings(self.written_part(part).get("geometry_strategy")))
+
+    def briefed(self, part: str) -> set[str]:
+        """The parameters behind any name in the part's brief."""
+        return self.parameters_behind(re.findall(r"\w+", self._brief(part)))
+
     def shaping(self, part: str) -> set[str]:
-        """The parameters that the part's brief names in backticks: its script has to follow them."""
-        brief = self.written_part(part).get("geometry_strategy", "")
-        return self.parameters.keys() & re.findall(r"`(?:p\.)?(\w+)`", " ".join(_strings(brief)))
+        """The counts and options that the part's brief names in backticks. No box shows whether its script follows."""
+        named = self.parameters.keys() & re.findall(r"`(?:p\.)?(\w+)`", self._brief(part))
+        return {name for name in named if self.parameters[name].choices or self.parameters[name].type == "integer"}
+
+    def parameters_deciding(self, part: str) -> set[str]:
+        """Those that say whether there is such a part."""
+        return self.parameters_in(self.written_part(part).get("when"))
 
     def idle_parameters(self) -> list[str]:
         """Those that neither a field nor a brief depends on."""
         body = {key: one for key, one in self.written.items() if key not in _Header.model_fields}
-        briefs = " ".join(_strings([part.get("geometry_strategy") for part in rows(self.written, "parts")]))
-        used = self.parameters_in(body) | self.parameters_behind(re.findall(r"\w+", briefs))
+        used = self.parameters_in(body).union(*map(self.briefed, self.part_names))
         return [name for name in self.parameters if name not in used]
 
     def case_in_use(self, entry: Data) -> Data:
@@ -204,6 +216,19 @@ class Family:
             by = {"by": entry["by"], "cases": {key: key for key in entry["cases"]}}
             entry = entry["cases"][evaluation.chosen(by, self._names(evaluation, self.values), "")]
         return entry
+
+
+def keeping_defaults(before: Data, after: Data) -> Data:
+    """A revised design, in which each parameter whose value was changed remembers its default."""
+    old, new = before.get("parameters", {}), after.get("parameters")
+    if not isinstance(new, dict):
+        return after
+    kept = {
+        name: {"default": old[name].get("default", old[name]["value"])} | entry
+        for name, entry in new.items()
+        if name in old and isinstance(entry, dict) and entry.get("value") != old[name]["value"]
+    }
+    return after | {"parameters": new | kept}
 
 
 def _area(part: Part) -> float:

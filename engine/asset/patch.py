@@ -36,7 +36,7 @@ def patch_design(design: dict[str, Any], patch: Any) -> dict[str, Any]:
 
 def _merged(old: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
     # A box is given in one of two ways, and the new way replaces the old.
-    replaced = _CENTRED if "box" in change else {"box"} if _CENTRED <= change.keys() else ()
+    replaced = _CENTRED if "box" in change else {"box"} if change.keys() >= _CENTRED else ()
     merged = {key: value for key, value in old.items() if key not in replaced}
     for key, value in change.items():
         if value is None:

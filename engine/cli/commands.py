@@ -85,13 +85,13 @@ def build(given: Namespace, console: Console) -> int:
     """Also `material`. Much of a rebuild is starting Blender and importing the engine, so they go side by side."""
     more = {"render": not given.no_render, "formats": given.formats}
     if given.command == "build":
-        more["fit_limits"] = given.fit_limits
+        more |= {"fit_limits": given.fit_limits, "values": dict(given.set or ())}
     elif given.color or given.finish:
         more["material"] = _named(given, "material", "color", "finish")
     else:
         raise InputError("Give --color, --finish or both.")
     with Blender(resolve_settings(settings_options(given)).blender) as blender:
-        blender.warm_up(parts=False, trusted=not given.no_render or given.formats is None)
+        blender.warm_up(parts=bool(more.get("values")), trusted=not given.no_render or given.formats is None)
         from ..workflows.build import build
 
         return _show(console, build(given.directory, *_setting(given, console, blender), **more))

@@ -26,6 +26,13 @@ def _words(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, such as width=0.6. Put DIR before --set")
+    return name.strip(), value.strip()
+
+
 def _color(text: str) -> list[float]:
     if not re.fullmatch(r"#?[0-9a-fA-F]{6}", text.strip()):
         raise argparse.ArgumentTypeError(f"{text!r} is not six hexadecimal digits, such as b03020")
@@ -108,6 +115,9 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (build, material):
         sub.add_argument("--no-render", action="store_true", help="skip the pictures")
         sub.add_argument("--formats", type=_words, metavar="LIST", help="the exports to write, such as glb,urdf")
+    build.add_argument(
+        "--set", type=_assignment, nargs="+", action="extend", metavar="NAME=VALUE", help="change parameters, for good"
+    )
     build.add_argument("--fit-limits", action="store_true", help="narrow colliding joints to their free range")
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)
     check.add_argument("--json", action="store_true")

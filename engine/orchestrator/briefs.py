@@ -1,5 +1,8 @@
 """What a part's agent is told of the other parts, as facts that can be compared with those of a later design."""
 
+import json
+from typing import Any
+
 from ..asset.meetings import meetings_of
 from .sources import Sources
 
@@ -9,7 +12,9 @@ def surroundings(sources: Sources, part: str) -> list[str]:
 
     Travel is the design's: a limit in joints.yaml fits the motion to the parts as they were built.
     """
-    blueprint, design = sources.blueprint(), sources.design()
+    blueprint, design, family = sources.blueprint(), sources.design(), sources.family()
+    if family.parameters:
+        return [_as_written(link) for link in family.written_joints(part)]
     facts = [f"dimension {name} = {value:g}" for name, value in design.dimensions.items()]
     for meeting in meetings_of(blueprint, part)[0]:
         fields = ", ".join(f"{name} {value}" for name, value in vars(meeting).items() if name != "tolerance")
@@ -21,6 +26,13 @@ def surroundings(sources: Sources, part: str) -> list[str]:
             box = f"box {child.world_extents} at {child.world_xyz}"
             facts.append(f"motion: {child.name} ({box}) is {joint.type}, axis {joint.axis}, limit {joint.limit}")
     return facts
+
+
+def _as_written(link: dict[str, Any]) -> str:
+    """In expressions, which are the same at every setting."""
+    fields = ("parent", "child", "a", "b", "type", "origin_xyz", "axis", "contact_xyz", "limit")
+    kind = "contact" if link.get("type") == "fixed" else "motion"
+    return f"{kind}: {json.dumps({field: link[field] for field in fields if field in link})}"
 
 
 def what_changed(told: list[str], now: list[str]) -> list[str]:

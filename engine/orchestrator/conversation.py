@@ -23,7 +23,7 @@ ValueT = TypeVar("ValueT")
 class Measured(Generic[ValueT]):
     value: ValueT | None  # None if the answer is of no use at all
     feedback: str = ""  # empty if nothing is wrong
-    faults: int = 0
+    faults: float = 0
 
 
 @dataclass(frozen=True)

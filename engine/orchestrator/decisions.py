@@ -7,11 +7,12 @@ from pydantic import Field
 from ..asset.design import Finish, Fraction, Joint, Name, Text
 from ..asset.instances import check_tree
 from ..asset.materials import material_for
+from ..asset.parameters import Choice
 from ..geometry.mesh import Mesh
 from ..substrate.documents import Document, read_bytes, read_document, validate
 from ..substrate.errors import InputError
 from ..substrate.workspace import Workspace
-from .sources import MAX_BYTES, Sources, design_text, mesh_name, script_name
+from .sources import MAX_BYTES, Sources, mesh_name, script_name
 from .state import DESIGN, StateFile
 
 
@@ -24,6 +25,7 @@ class Decision(Document):
         "keep_mesh",
         "joints",
         "material",
+        "parameters",
         "approve_design",
         "revise_design",
     ]
@@ -35,6 +37,7 @@ class Decision(Document):
     material: Name | None = None  # its name in the design or in the scene, or a part's
     color: tuple[Fraction, Fraction, Fraction] | None = None  # sRGB
     finish: Finish | None = None
+    values: dict[str, Choice] = {}  # of parameters; text is read as it is after --set
 
 
 def take_decisions(workspace: Workspace, store: StateFile, sources: Sources) -> None:
@@ -64,6 +67,8 @@ def decide(workspace: Workspace, sources: Sources, decision: Decision) -> None:
         _change_joints(sources, decision)
     elif decision.action == "material":
         _change_material(sources, decision)
+    elif decision.action == "parameters":
+        _change_parameters(sources, decision)
     elif decision.action == "approve_design":
         sources.state.approve_design()
     elif decision.action == "revise_design":
@@ -87,9 +92,17 @@ def _change_joints(sources: Sources, decision: Decision) -> None:
         sources.state.user_changed()
 
 
+def _change_parameters(sources: Sources, decision: Decision) -> None:
+    family = sources.family()
+    if (values := family.setting(decision.values)) != family.values:
+        sources.write_design(family.with_values(values))
+        sources.write_joints(sources.latest_joints())  # a setting that doesn't load is refused here
+        sources.state.user_changed()
+
+
 def _change_material(sources: Sources, decision: Decision) -> None:
     data = sources.design_data()
-    materials = data.get("materials", {})
+    materials = {name: sources.family().case_in_use(entry) for name, entry in data.get("materials", {}).items()}
     entries = {part["name"]: part for part in data["parts"]} | materials
     design = sources.design()
     alike = [entries[part.name] for part in design.parts if material_for(design, part).name == decision.material]
@@ -97,12 +110,12 @@ def _change_material(sources: Sources, decision: Decision) -> None:
         raise InputError(f"The design has no material or part named {decision.material}. It has: {', '.join(entries)}.")
     for entry in chosen:
         if decision.color:
-            earlier = entry.get("color_rgba") or materials.get(entry.get("material"), {}).get("color_rgba") or [1]
+            earlier = entry.get("color_rgba") or materials.get(str(entry.get("material")), {}).get("color_rgba") or [1]
             entry["color_rgba"] = [*(round(value, 4) for value in decision.color), earlier[-1]]
         if decision.finish:
             entry["finish"] = decision.finish
     if data != sources.design_data():
-        sources.write(DESIGN, design_text(data).encode())
+        sources.write_design(data)
         sources.state.user_changed()
 
 

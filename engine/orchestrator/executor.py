@@ -60,9 +60,12 @@ def outdated_artifacts(run: Run) -> set[Path]:
 
 def _execute(run: Run, task: Task) -> str | Plan | None:
     if task.kind == "subgraph":
-        return plan_for_parts(run.workspace, run.sources.part_names())
-    if task.part and task.part not in run.sources.part_names():
-        return None  # the user took it out of the design in mid-round
+        return plan_for_parts(run.workspace, run.sources.family().part_names if run.sources.has_design else [])
+    # A part that only other settings have is modelled too. The user may take one out of the design in mid-round.
+    if task.part and task.part not in (
+        run.sources.family().part_names if task.action == "part" else run.sources.part_names()
+    ):
+        return None
     action = ACTIONS[task.action]
     version = run.sources.version() if action.files else None
     if version and run.state.artifacts.get(task.action, version) != version:

@@ -4,9 +4,11 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..asset.assembly import Assembly
-from ..asset.design import Part
+from ..asset.design import Design, Part
+from ..asset.family import Family
 from ..asset.finding import Finding
 from ..asset.phrases import counted
 from ..critic.assembly.assembly_checks import check_assembly
@@ -18,7 +20,7 @@ from ..substrate.errors import InputError, TaskError
 from ..substrate.progress import counting
 from ..substrate.workspace import Workspace
 from ..tools.modelling.cuts import cut_clearances
-from ..tools.modelling.part_builds import build_part, rough_size
+from ..tools.modelling.part_builds import build_with_values, rough_size, script_values
 from .narrowing import limit_findings
 from .sources import Sources
 
@@ -52,17 +54,27 @@ class Inspector:
         self._workspace = workspace
         self._sources = sources
         self._blender = blender
-        self._built: dict[tuple[str, str, float], Mesh | str] = {}
+        self._built: dict[tuple[str, str, float, str], tuple[Mesh, list[str]] | str] = {}
+        self._size: tuple[Family, float] | None = None
         self._uncut: tuple[Assembly, dict[str, Mesh], Assembly] | None = None
         self._cut: tuple[str, Assembly, list[Finding]] | None = None
         self._checked: tuple[str, list[Finding]] | None = None
         self._cutting, self._checking = threading.Lock(), threading.Lock()
 
-    def build(self, part: str, source: str) -> Mesh:
-        key = part, source, rough_size(self._sources.blueprint())
+    def _inputs(self, part: str, source: str, design: Design) -> tuple[tuple[str, str, float, str], dict[str, Any]]:
+        family, size = self._sources.family(), self._size
+        if size is None or size[0] is not family:
+            # At the defaults, so that no parameter rebuilds a part that doesn't read it.
+            self._size = size = family, rough_size((family.parameters and family.as_designed) or self._sources.design())
+        values = script_values(design, design.part(part))
+        return (part, source, size[1], repr(values)), values
+
+    def build(self, part: str, source: str, design: Design | None = None) -> tuple[Mesh, list[str]]:
+        """With the names that the script read. `design` is the family at another setting."""
+        key, values = self._inputs(part, source, design or self._sources.design())
         if key not in self._built:
             try:
-                self._built[key] = build_part(self._blender, self._workspace, *key)
+                self._built[key] = build_with_values(self._blender, self._workspace, *key[:3], values)
             except TaskError as error:
                 self._built[key] = str(error)
         outcome = self._built[key]
@@ -76,12 +88,11 @@ class Inspector:
         source = self._sources.script(part)
         if source is None:
             raise TaskError(f"There is no script src/parts/{part}.py.")
-        return self.build(part, source)
+        return self.build(part, source)[0]
 
     def mesh_if_built(self, part: str) -> Mesh | None:
-        key = part, self._sources.script(part) or "", rough_size(self._sources.blueprint())
-        outcome = self._sources.edited_mesh(part) or self._built.get(key)
-        return outcome if isinstance(outcome, Mesh) else None
+        outcome = self._built.get(self._inputs(part, self._sources.script(part) or "", self._sources.design())[0])
+        return self._sources.edited_mesh(part) or (outcome[0] if isinstance(outcome, tuple) else None)
 
     def with_meshes(self, meshes: dict[str, Mesh]) -> Assembly:
         """The same object for the same meshes, since what is derived from an assembly is kept with it."""

@@ -72,6 +72,9 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
 
     orders = Orders(design=iteration.snapshot[DESIGN])
     layout, articulation = by_target.pop(PLACEMENT, None), by_target.pop(ARTICULATION, _Faults())
+    # In a family, only an expression in the design fixes a joint at every setting.
+    if run.sources.family().parameters and (articulation.findings or articulation.fixes):
+        layout = layout or _Faults()
     if layout:
         # The build agent can change joints too, which saves a call and keeps the two changes in step.
         both = _Faults(layout.findings + articulation.findings, layout.fixes + articulation.fixes)

@@ -9,7 +9,9 @@ from typing import Any
 
 from ..asset.assembly import Assembly
 from ..asset.design import MAX_NAME_LENGTH, Design, Part
+from ..asset.family import Family
 from ..asset.joints_file import JointSet, JointsFile, Provenance, merge_joints
+from ..asset.parameters import Setting
 from ..geometry.mesh import MAX_MESH_BYTES, Mesh
 from ..substrate.documents import MAX_DOCUMENT_BYTES, MAX_YAML_BYTES, parse_json, parse_yaml, read_bytes, validate
 from ..substrate.errors import InputError
@@ -39,6 +41,14 @@ def design_text(data: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(f" {line(key)}: {text}" for key, text in fields) + "\n}\n"
 
 
+def _briefs_of(family: Family, design: Design) -> dict[str, str]:
+    """A family's scripts follow its parameters, so there it is the expressions that count, not their values."""
+    if family.parameters:
+        fields = ("box", "world_xyz", "world_extents", "geometry_strategy")
+        return {name: digest(*map(family.written_part(name).get, fields)) for name in family.part_names}
+    return {part.name: digest(part.world_xyz, part.world_extents, part.geometry_strategy) for part in design.parts}
+
+
 class Sources:
     def __init__(self, workspace: Workspace, store: StateFile) -> None:
         self._workspace = workspace
@@ -49,6 +59,7 @@ class Sources:
         self._interpreted: tuple[Snapshot, Assembly, JointSet] | None = None
         self._stored: tuple[object, JointsFile] = (None, JointsFile())
         self._briefs: dict[str, str] = {}
+        self._family: tuple[object, Family] | None = None
         store.on_commit = self._write_out
 
     def path(self, name: str) -> Path:
@@ -183,6 +194,16 @@ class Sources:
             raise InputError(f"{self.path(DESIGN)}: no such file")
         return parse_json(content, str(self.path(DESIGN)))
 
+    def family(self) -> Family:
+        """The design as it is written. It is shared: change a copy from `design_data`."""
+        with self._store.lock:
+            if self._family is None or self._family[0] != self.state.files.get(DESIGN):
+                self._family = self.state.files.get(DESIGN), Family(self.design_data(), str(self.path(DESIGN)))
+            return self._family[1]
+
+    def write_design(self, data: dict[str, Any]) -> None:
+        self.write(DESIGN, design_text(data).encode())
+
     def design(self) -> Design:
         return self.blueprint().design
 
@@ -202,15 +223,18 @@ class Sources:
     def _loaded(self) -> tuple[Assembly, JointSet]:
         with self._store.lock:
             if self._interpreted is None or self._interpreted[0] != self._blueprint_files():
-                data, source = self.design_data(), str(self.path(DESIGN))
-                parts = validate(data, Design, source).parts
-                self._interpreted = (self._blueprint_files(), *self.interpret(data, source))
-                self._briefs = {p.name: digest(p.world_xyz, p.world_extents, p.geometry_strategy) for p in parts}
+                design = (family := self.family()).design()
+                self._interpreted = (self._blueprint_files(), *self.interpret(design, family.source))
+                self._briefs = _briefs_of(family, design)
             return self._interpreted[1:]
 
-    def interpret(self, data: Any, source: str) -> tuple[Assembly, JointSet]:
+    def blueprint_at(self, values: Setting) -> Assembly:
+        with self._store.lock:
+            return self.interpret(self.family().design(values), DESIGN)[0]
+
+    def interpret(self, design: Design, source: str) -> tuple[Assembly, JointSet]:
         """What a design comes to with the user's meshes and joints."""
-        design, file = validate(data, Design, source), str(self.path(PROVENANCE))
+        file = str(self.path(PROVENANCE))
         design = design.model_copy(update={"parts": tuple(map(self._with_edited_box, design.parts))})
         provenance = validate(parse_json(self._read(PROVENANCE) or "{}", file), Provenance, file)
         joints = merge_joints(design, self._stored_joints(), provenance, (source, str(self.path(JOINTS))))

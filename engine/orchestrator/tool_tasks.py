@@ -14,7 +14,7 @@ from ..tools.exports.blend_file import export_blend
 from ..tools.physics import prepare_part
 from ..tools.render.textures import adopt_image, adopted_image, texture_maps
 from ..tools.render.views import render_limits, render_motion, render_part, render_views
-from .agents.judges import assembly_verdict
+from .agents.judges import assembly_verdict, part_verdict
 from .plan import Task
 from .run import Run
 
@@ -92,7 +92,7 @@ def shapes(run: Run, task: Task) -> str | None:
 def part_views(run: Run, task: Task) -> str | None:
     part = str(task.part)
     mesh, record = run.inspector.mesh(part), run.state.part(part)
-    if record.locked or mesh.digest in record.verdicts:
+    if record.locked or part_verdict(run, part):
         return None
     return f"{len(render_part(run.blender, run.workspace, run.inspector.with_meshes({part: mesh}), part))} views"
 

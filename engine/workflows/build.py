@@ -35,8 +35,9 @@ def build(
     fit_limits: bool = False,
     formats: Collection[str] | None = None,
     material: dict[str, Any] | None = None,
+    values: dict[str, Any] | None = None,
 ) -> RunResult:
-    """`material` holds the `material`, `color` and `finish` of a change to make first."""
+    """`material` holds the `material`, `color` and `finish` of a change to make first, and `values` parameters'."""
     if unknown := [name for name in formats or () if name not in EXPORTS]:
         raise InputError(f"There is no format {unknown[0]!r}. The formats: {', '.join(EXPORTS)}.")
 
@@ -54,10 +55,11 @@ def build(
         return measured_ending(run)
 
     with _session(directory, options, host) as session:
-        if material:
-            with session.run.store.changing():
-                decision = validate({"action": "material", **material}, Decision, "the material")
-                decide(session.run.workspace, session.run.sources, decision)
+        for action, fields in (("parameters", values and {"values": values}), ("material", material)):
+            if fields:
+                with session.run.store.changing():
+                    decision = validate({"action": action, **fields}, Decision, f"the {action}")
+                    decide(session.run.workspace, session.run.sources, decision)
         return session.carry_out(lambda: work(session.run))
 
 

@@ -2,14 +2,18 @@
 
 from typing import Any
 
+from ...asset.assembly import Assembly
+from ...asset.design import Design
+from ...asset.family import Family, keeping_defaults
 from ...asset.finding import Finding
 from ...asset.joints_file import differences
 from ...asset.material_kinds import MATERIAL_KINDS
 from ...asset.patch import patch_design
+from ...critic.design.corners import check_corners
 from ...critic.design.drafts import check_draft
 from ...skills.library import select_skills
 from ...skills.prompts import prompt, sections
-from ...substrate.documents import parse_json
+from ...substrate.documents import parse_json, validate
 from ...substrate.errors import InputError
 from ...substrate.files import digest
 from ..conversation import Assignment, Measured, converse
@@ -21,6 +25,8 @@ from ..sources import design_text
 from ..state import DESIGN
 
 DESIGN_TURNS = 4
+_ALL_PARTS_FOLLOW = "Every part is, if an entry of `dimensions` changes."
+ERROR_WEIGHT = 10  # an error in the asset that was asked for outweighs all those at other settings
 
 
 def design_system(run: Run) -> str:
@@ -54,29 +60,41 @@ def _revise(run: Run, task: Task, order: str) -> str:
         request=run.state.request,
         design=design_text(before).strip(),
         order=order,
+        dimensions=prompt("design_revision_family") if before.get("parameters") else _ALL_PARTS_FOLLOW,
         locks=locks if locked else "",
     )
     return _converse(run, task, before, sections(goal, prompt("design_patch")))
 
 
 def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
-    draft = start
+    draft, told_of_corners = start, task.action != "design"
     protected = _part_names(start).intersection(run.state.locked_parts) if task.action == "build_agent" else set()
 
+    def load(plain: dict[str, Any]) -> Assembly:
+        return run.sources.interpret(validate(plain, Design, DESIGN), DESIGN)[0]
+
     def measure(block: str) -> Measured[dict[str, Any]]:
-        nonlocal draft
+        nonlocal draft, told_of_corners
         try:
             draft = patch_design(draft, parse_reply(block))
+            family = Family(keeping_defaults(start, draft))
+            plain = family.plain()
         except InputError as error:
             faults, findings = [str(error)], list[Finding]()
         else:
-            faults, findings = check_draft(draft, lambda data: run.sources.interpret(data, DESIGN)[0])
+            faults, findings = check_draft(plain, load)
             if removed := sorted(protected - _part_names(draft)):
                 faults.append(f"The user has locked {', '.join(removed)}, which must stay in the design.")
         errors = sum(finding.is_error for finding in findings)
         told = prompt("design_faults", faults=bullets([*faults, *map(describe_finding, findings)]))
         how = prompt("design_patch") if draft else "Answer with the whole design."
-        return Measured(None if faults else draft, sections(told, how) if faults or errors else "", errors)
+        if faults or errors:
+            return Measured(None if faults else family.written, sections(told, how), ERROR_WEIGHT * errors)
+        # One turn at most goes to other settings: what is left of their faults only narrows a range.
+        elsewhere = check_corners(family) if not start or family.digest != Family(start).digest else []
+        told = "" if told_of_corners or not elsewhere else prompt("design_corners", faults=bullets(elsewhere))
+        told_of_corners |= bool(elsewhere)
+        return Measured(family.written, told and sections(told, how), len(elsewhere))
 
     def apply(design: dict[str, Any]) -> None:
         with run.store.changing():
@@ -85,7 +103,7 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
             if not run.sources.has_design or run.sources.design_data() == start:
                 if start and task.action == "design":
                     _unlock_for_revision(run, design)
-                run.sources.write(DESIGN, design_text(design).encode())
+                run.sources.write_design(design)
 
     return converse(
         run,
@@ -108,11 +126,12 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
 def _unlock_for_revision(run: Run, design: dict[str, Any]) -> None:
     """Before a revised design removes a locked part or joint, or changes a field that the user has edited."""
     before = run.sources.latest_joints()
-    after = run.sources.interpret(design, DESIGN)[1].compiled
+    after = run.sources.interpret(Family(design).design(), DESIGN)[1].compiled
     parts = sorted(set(run.sources.part_names()).intersection(run.state.locked_parts) - _part_names(design))
+    only_values = Family(design).digest == run.sources.family().digest  # as with a slider, the user's edits stay
     overruled = {
         child: fields
-        for child, edit in before.edits.items()
+        for child, edit in ({} if only_values else before.edits).items()
         if (fields := edit.keys() & (differences(after[child], before.compiled[child]) if child in after else edit))
     }
     if (parts or overruled) and not run.options.unlock:

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ...asset.assembly import Assembly
+from ...asset.parameters import setting_text
 from ...critic.rubric import ARTICULATION, PLACEMENT, Rubric, Verdict, verdict_from, verdict_schema
+from ...geometry.mesh import Mesh
 from ...skills.prompts import prompt, sections
 from ...substrate.errors import InputError
 from ...substrate.files import digest
@@ -74,18 +76,23 @@ def run_part_judge(run: Run, task: Task) -> str | None:
             name=part.name,
             size=size,
             views="; ".join(PART_VIEW_NAMES),
-            strategy=part.geometry_strategy,
+            strategy=sections(part.geometry_strategy, setting_text(run.sources.design().parameters)),
         )
         return sections(text, task.goal), tuple(views)
 
-    return _judge(
-        run, task, run.rubric("part"), lambda: run.state.part(part.name).verdicts, mesh.digest, [part.name], opening
-    )
+    key = _part_key(run, part.name, mesh)
+    return _judge(run, task, run.rubric("part"), lambda: run.state.part(part.name).verdicts, key, [part.name], opening)
+
+
+def _part_key(run: Run, part: str, mesh: Mesh) -> str:
+    """In a family it is the script that is judged, so that a new value of a parameter costs no verdict."""
+    follows = run.sources.family().parameters and not run.sources.edited_mesh(part)
+    return (follows and run.sources.script_blob(part)) or mesh.digest
 
 
 def part_verdict(run: Run, part: str) -> Verdict | None:
     mesh = run.inspector.mesh_if_built(part)
-    return run.state.part(part).verdicts.get(mesh.digest) if mesh else None
+    return run.state.part(part).verdicts.get(_part_key(run, part, mesh)) if mesh else None
 
 
 def _verdict_key(run: Run, assembly: Assembly) -> str:

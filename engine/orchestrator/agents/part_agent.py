@@ -4,6 +4,7 @@ import re
 
 from ...asset.assembly import Assembly
 from ...asset.design import Part
+from ...asset.parameters import setting_text
 from ...critic.part.loose_pieces import check_loose_pieces
 from ...critic.part.mating import check_box, check_mating
 from ...geometry.mesh import Mesh
@@ -17,12 +18,14 @@ from ...tools.modelling.briefing import part_briefing
 from ..briefs import staleness, surroundings
 from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_neighbours
+from ..part_settings import describe_dimensions, describe_family, home_of, other_settings
 from ..plan import Task
 from ..run import Run
 from .design_agent import references_note
 
 # Worse than any number of missed measurements.
 DID_NOT_RUN = 1000
+MAX_FAULTY_SETTINGS = 2  # more would say the same again
 
 
 def run_part_agent(run: Run, task: Task) -> str | None:
@@ -34,7 +37,9 @@ def run_part_agent(run: Run, task: Task) -> str | None:
         if not run.options.unlock:
             raise run.locked_stop([name], "The design now asks for another shape of a locked part.")
         run.sources.unlock(name)
-    part = run.sources.design().part(name)
+    if (home := home_of(run.sources, name)) is None:
+        return "no setting of the parameters has this part"
+    part = home.design.part(name)
     if run.state.part(name).rejection is not None:
         return answer_rejection(run, part)
     stale = prompt("fix_redesigned") if redesigned or changes else ""
@@ -44,6 +49,8 @@ def run_part_agent(run: Run, task: Task) -> str | None:
     try:
         return _write(run, part, run.call_id(task), order, task.goal)
     except TaskError as error:
+        if name not in run.sources.part_names():
+            return f"not modelled, so the settings that have it will be left out. {error}"
         if not _builds(run, part.name):
             raise
         return f"kept the earlier script. {error}"
@@ -89,22 +96,24 @@ def _triangle_share(run: Run, part: Part) -> str:
 
 
 def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
-    design = blueprint.design
+    design, family = blueprint.design, run.sources.family()
     own = design.materials[part.material].prompt if part.material else part.texture.prompt if part.texture else None
     skills = select_skills("part", f"{part.name} {part.geometry_strategy}", run.options.skill_folders)
     goal = prompt(
         "part_goal",
         request=run.state.request,
         description=design.description,
-        dimensions=", ".join(f"{name} = {value:g}" for name, value in design.dimensions.items()) or "none",
+        dimensions=describe_dimensions(family, design) or "none",
         materials=", ".join(f'"{name}" ({entry.prompt})' for name, entry in design.materials.items()) or "none to tag",
         name=part.name,
         function="build_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", part.name).lower(),
+        argument="p" if family.parameters else "",
         material=own or "the part's colour",
         strategy=part.geometry_strategy,
         briefing=part_briefing(blueprint, part.name),
         neighbours=describe_neighbours(blueprint, part.name),
     )
+    goal = sections(goal, describe_family(family, design, part.name))
     return sections(*(skill.text for skill in skills), goal, _triangle_share(run, part), references_note(run))
 
 
@@ -124,8 +133,26 @@ def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str
     return off_box is None, faults
 
 
+def _faults_elsewhere(run: Run, home: Assembly, part: str, source: str, reads: list[str]) -> list[str]:
+    """At other settings of the parameters."""
+    family, read, faults = run.sources.family(), set(reads), []
+    for blueprint in other_settings(run.sources, part, home):
+        try:
+            mesh, reads = run.inspector.build(part, source, blueprint.design)
+            found = _faults(blueprint, blueprint.design.part(part), mesh)[1]
+        except TaskError as error:
+            found = [f"\n```\n{error}\n```"]
+        read.update(reads)
+        faults += [f"With {setting_text(blueprint.design.parameters)}: {' '.join(found)}"] if found else []
+        if len(faults) == MAX_FAULTY_SETTINGS:
+            break
+    ignored = sorted(family.shaping(part) - family.parameters_behind(read))
+    return [*faults, *(f"It never reads p.{name}, which its brief says that it follows." for name in ignored)]
+
+
 def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> str:
-    blueprint, brief = run.sources.blueprint(), run.sources.brief(part.name)
+    blueprint, brief = home_of(run.sources, part.name) or run.sources.blueprint(), run.sources.brief(part.name)
+    told_of_others = False
     told = surroundings(run.sources, part.name)
     with run.store.changing() as state:
         moved = state.part(part.name).surroundings.setdefault(call_id, told) != told  # since the conversation began
@@ -136,8 +163,9 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
         return sections(_goal(run, blueprint, part), extra_goal, fix)
 
     def measure(source: str) -> Measured[tuple[str, bool]]:
+        nonlocal told_of_others
         try:
-            mesh = run.inspector.build(part.name, source)
+            mesh, reads = run.inspector.build(part.name, source, blueprint.design)
         except TaskError as error:
             ran, met_box, faults = False, False, [f"```\n{error}\n```"]
         else:
@@ -145,6 +173,10 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
         with run.store.changing() as state:
             if (record := state.part(part.name)).first_try_ran is None:
                 record.first_try_ran, record.first_try_box = ran, met_box
+        if not faults and (elsewhere := _faults_elsewhere(run, blueprint, part.name, source, reads)):
+            # One turn at most goes to these, and they count for less than any fault of the part that was asked for.
+            feedback, told_of_others = "" if told_of_others else prompt("part_faults", faults=bullets(elsewhere)), True
+            return Measured((source, ran), feedback, len(elsewhere) / (len(elsewhere) + 1))
         feedback = prompt("part_faults", faults=bullets(faults) if ran else faults[0]) if faults else ""
         return Measured((source, ran), feedback, len(faults) + (0 if met_box else 10) if ran else DID_NOT_RUN)
 
@@ -169,6 +201,8 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
 
 
 def _builds(run: Run, part: str) -> bool:
+    if part not in run.sources.part_names():
+        return run.sources.has_shape(part)
     try:
         run.inspector.mesh(part)
     except TaskError:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...asset.assembly import Assembly
 from ...asset.design import Design, Part
+from ...asset.instances import expand_instances
 from ...geometry.mesh import Mesh
 from ...substrate.blender import Blender
 from ...substrate.cache import Cache
@@ -27,9 +28,9 @@ class PartError(TaskError):
     """A script gave no mesh. The text says where it went wrong and how to fix it."""
 
 
-def rough_size(assembly: Assembly) -> float:
+def rough_size(design: Design) -> float:
     """The asset's size as the kit is told it: a power of two, so that a small change of design rebuilds nothing."""
-    return 2.0 ** round(math.log2(max(assembly.size, 0.001)))
+    return 2.0 ** round(math.log2(max(Assembly(design, expand_instances(design), (), (), {}).size, 0.001)))
 
 
 def script_values(design: Design, part: Part) -> dict[str, Any]:

@@ -1,0 +1,5 @@
+import kit
+
+
+def build_weight(p):
+    return kit.finish("Weight", kit.box(*p.box, edge=0.002))
