@@ -38,7 +38,8 @@ Amount = Annotated[float, Field(ge=0, le=1e12)]
 Point = tuple[Metres, Metres, Metres]
 Color = tuple[Fraction, Fraction, Fraction, Fraction]
 Finish = Literal["matte", "satin", "gloss"]
-Value = bool | int | float | str | tuple[int | float, ...]  # of a parameter or a dimension
+Choice = bool | int | float | str  # the value of a parameter
+Value = Choice | tuple[int | float, ...]  # or of a dimension
 JointType = Literal["fixed", "revolute", "prismatic", "continuous"]
 
 
@@ -218,7 +219,7 @@ class Design(Document):
     description: Text = ""
     mounting: Literal["floor", "wall", "handheld"] = "floor"
     mass: Kilograms | None = None
-    parameters: dict[Name, Value] = {}
+    parameters: dict[Name, Choice] = {}
     dimensions: dict[str, Value] = {}
     mirrored: bool = False  # the whole asset, in X, after each instance's placement
     materials: dict[Name, NamedMaterial] = {}

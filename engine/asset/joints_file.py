@@ -5,7 +5,7 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal
@@ -60,7 +60,7 @@ class Provenance(Document):
         designs = differences(compiled, stored)
         for count in range(len(designs) + 1 if recorded else 0):
             for fields in combinations(designs, count):
-                entry = stored.model_copy(update={field: designs[field] for field in fields})
+                entry = stored.model_copy(update={name: designs[name] for name in fields})
                 if designed_then := recorded.get(_version_1_fingerprint(entry)):
                     return entry, designed_then != _version_1_fingerprint(compiled)
         return compiled, False
@@ -86,6 +86,8 @@ class JointSet:
     compiled: Mapping[str, Joint]  # the design's
     base: Mapping[str, Joint]  # with the changes of agents and of the engine
     edits: Mapping[str, Fields]  # the user's
+    # Edited joints of copies that the present setting of the parameters lacks, each with its provenance.
+    dormant: Mapping[str, tuple[Joint, tuple[str, Joint]]] = field(default_factory=dict)
 
     @cached_property
     def current(self) -> dict[str, Joint]:
@@ -102,6 +104,11 @@ class JointSet:
         return tuple(self.current.values())
 
     @property
+    def stored(self) -> dict[str, Joint]:
+        """What the file holds."""
+        return self.current | {child: joint for child, (joint, _) in self.dormant.items()}
+
+    @property
     def locked_names(self) -> set[str]:
         return {self.current[child].name for child in self.edits}
 
@@ -116,7 +123,7 @@ class JointSet:
                 edits[child] = {name: value for name, value in merged.items() if value != getattr(base[child], name)}
             elif free := {name: value for name, value in fields.items() if name not in edits.get(child, ())}:
                 base[child] = base[child].model_copy(update=free)
-        return JointSet(self.compiled, base, {child: fields for child, fields in edits.items() if fields})
+        return replace(self, base=base, edits={child: fields for child, fields in edits.items() if fields})
 
     def without_edits(self, dropped: Mapping[str, Iterable[str]]) -> "JointSet":
         kept = {c: {n: v for n, v in edit.items() if n not in dropped.get(c, ())} for c, edit in self.edits.items()}
@@ -142,13 +149,14 @@ class JointSet:
         return (high - low) / (most - least) if most > least else 1.0
 
     def provenance(self) -> Provenance:
-        return Provenance(entries={c: (_fingerprint(self.compiled[c]), joint) for c, joint in self.base.items()})
+        entries = {child: (_fingerprint(self.compiled[child]), joint) for child, joint in self.base.items()}
+        return Provenance(entries=entries | {child: entry for child, (_, entry) in self.dormant.items()})
 
     def to_yaml(self, earlier: str = "") -> str:
         """The user's comments in the earlier text stay with their entries."""
         comments, dumper = _comments(earlier), getattr(yaml, "CSafeDumper", yaml.SafeDumper)
         text = [HEADER, *comments.pop("", ()), "version: 1\njoints:\n"]
-        for child, joint in self.current.items():
+        for child, joint in self.stored.items():
             entry = joint.model_dump(mode="json", exclude_defaults=True)
             text += [
                 *comments.pop(child, ()),
@@ -176,7 +184,7 @@ def merge_joints(design: Design, stored: JointsFile, provenance: Provenance, sou
     """Compile the design's joints and keep the stored changes. `sources` names the two files in errors."""
     design_source, joints_source = sources
     compiled = {joint.child: joint for joint in expand_joints(design, design_source)}
-    base, edits, seen, strays = dict(compiled), {}, set(), []
+    base, edits, seen, strays, dormant = dict(compiled), {}, set(), [], {}
     for joint in stored.joints:
         child = joint.child
         if child in seen:
@@ -184,12 +192,14 @@ def merge_joints(design: Design, stored: JointsFile, provenance: Provenance, sou
         seen.add(child)
         if child not in compiled:
             strays += [] if child in provenance.entries or child in provenance.written else [joint]
+            if design.parameters and child in provenance.entries and joint != provenance.entries[child][1]:
+                dormant[child] = joint, provenance.entries[child]
         elif joint != compiled[child]:
             entry, redesigned = provenance.baseline(joint, compiled[child])
             # An agent's change lasts until the design itself says something new about this joint.
             base[child] = compiled[child] if redesigned else entry
             if fields := differences(joint, entry).keys() & differences(joint, base[child]).keys():
                 edits[child] = {name: value for name, value in joint if name in fields}
-    joints = JointSet(compiled, base, edits)
+    joints = JointSet(compiled, base, edits, dormant)
     check_tree(design, [*joints.joints, *strays], joints_source)
     return joints

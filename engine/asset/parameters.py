@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ..substrate.documents import Document
-from .design import Value
+from .design import Choice, Value
 
 MAX_PARAMETERS = 64
 MAX_OPTIONS = 64
@@ -20,7 +20,6 @@ _SWITCH_WORDS = {
 }
 
 Number = Annotated[float, Field(ge=-1e9, le=1e9)]
-Choice = bool | int | float | Annotated[str, Field(max_length=200)]
 Setting = dict[str, Choice]  # a value for each parameter
 
 

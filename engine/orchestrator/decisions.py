@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ..asset.design import Finish, Fraction, Joint, Name, Text
+from ..asset.design import Choice, Finish, Fraction, Joint, Name, Text
 from ..asset.instances import check_tree
 from ..asset.materials import material_for
-from ..asset.parameters import Choice
 from ..geometry.mesh import Mesh
 from ..substrate.documents import Document, read_bytes, read_document, validate
 from ..substrate.errors import InputError

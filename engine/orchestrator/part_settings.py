@@ -48,7 +48,7 @@ def other_settings(sources: Sources, part: str, home: Assembly) -> list[Assembly
     # A corner that lacks the part is tried with what brings the part about.
     needed = {name: home.design.parameters[name] for name in family.parameters_deciding(part)}
     settings = corners(family)
-    for blueprint in _blueprints(sources, part, chain(settings, (values | needed for values in settings))):  # type: ignore[operator]
+    for blueprint in _blueprints(sources, part, chain(settings, (values | needed for values in settings))):
         values = blueprint.design.parameters
         is_end = {name: not (one := family.parameters[name]).range or values[name] in one.range for name in followed}
         if len(chosen) < 2 or any(is_end[name] and (name, values[name]) not in seen for name in followed):

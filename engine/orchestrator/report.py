@@ -134,7 +134,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "files": [run.workspace.relative(path) for path in artifacts],
         "notes": [
             *(note for notes, _ in exports for note in notes),
-            *(run.sources.joints().overrides() if has_design else ()),
+            *(run.sources.overrides() if has_design else ()),
             *(failures(run).values() if run.delivering else ()),
             *(run.gateway.notes() if run.gateway else ()),
         ],

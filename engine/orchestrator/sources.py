@@ -12,6 +12,7 @@ from ..asset.design import MAX_NAME_LENGTH, Design, Part
 from ..asset.family import Family
 from ..asset.joints_file import JointSet, JointsFile, Provenance, merge_joints
 from ..asset.parameters import Setting
+from ..asset.phrases import listing
 from ..geometry.mesh import MAX_MESH_BYTES, Mesh
 from ..substrate.documents import MAX_DOCUMENT_BYTES, MAX_YAML_BYTES, parse_json, parse_yaml, read_bytes, validate
 from ..substrate.errors import InputError
@@ -185,6 +186,22 @@ class Sources:
             self._meshes[blob] = Mesh.from_bytes(self.recall(blob), str(self.path(mesh_name(part))))
         return self._meshes[blob] if blob else None
 
+    def held_parameters(self) -> dict[str, list[str]]:
+        """By part that the user reshaped: the parameters that its designed shape follows, and it no longer does."""
+        family, held = self.family(), {}
+        for part in filter(self.edited_mesh, family.part_names):
+            box = [family.written_part(part).get(field) for field in ("box", "world_xyz", "world_extents")]
+            followed = family.parameters_in(box) | family.shaping(part)
+            held[part] = [name for name in family.parameters if name in followed]
+        return {part: names for part, names in held.items() if names}
+
+    def overrides(self) -> list[str]:
+        """A sentence for each way in which the user's work stands in for the design."""
+        return self.joints().overrides() + [
+            f"{part} keeps the shape that you gave it, so it doesn't follow {listing(names)}."
+            for part, names in self.held_parameters().items()
+        ]
+
     @property
     def has_design(self) -> bool:
         return DESIGN in self.state.files
@@ -263,10 +280,10 @@ class Sources:
         """False if joints.yaml says this already, in which case it is left alone."""
         with self._store.changing():
             blueprint, text = self.blueprint(), self._read(JOINTS)
-            differs = text is None or {joint.child: joint for joint in self._stored_joints().joints} != joints.current
+            differs = text is None or {joint.child: joint for joint in self._stored_joints().joints} != joints.stored
             if differs:
                 self.write(JOINTS, joints.to_yaml((text or b"").decode(errors="replace")).encode())
-                self._stored = self._read(JOINTS), JointsFile(joints=joints.joints)
+                self._stored = self._read(JOINTS), JointsFile(joints=tuple(joints.stored.values()))
             self.write(PROVENANCE, joints.provenance().model_dump_json(exclude_none=True).encode())
             blueprint = blueprint if blueprint.joints == joints.joints else replace(blueprint, joints=joints.joints)
             self._interpreted = self._blueprint_files(), blueprint, joints

@@ -20,7 +20,7 @@ from .settings import resolve_settings
 def check(directory: Path, options: dict[str, Any], host: Host) -> tuple[Inspection, list[str]]:
     """With notes on where joints.yaml overrides the design."""
     with measuring(directory, options, host) as (_, sources, inspector, _):
-        return inspector.inspect(), sources.joints().overrides()
+        return inspector.inspect(), sources.overrides()
 
 
 @contextmanager

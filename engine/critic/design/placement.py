@@ -81,7 +81,7 @@ def floor(layout: BoxLayout) -> Iterator[Finding]:
 def copies(layout: BoxLayout) -> Iterator[Finding]:
     for part in layout.assembly.design.parts:
         if sorted(part.world_extents)[1] == 0:
-            message = f"{part.name} has world_extents {vector(part.world_extents)}: give it a size on every axis."
+            message = f"{part.name} has a box of {vector(part.world_extents)}: give it a size on every axis."
             yield design_finding(True, part.instance_names[:1], message)
         places: dict[bytes, str] = {}
         for name in part.instance_names:

@@ -6,7 +6,7 @@ import manifold3d
 import numpy as np
 import pytest
 from opentopos.engine.asset.assembly import Assembly
-from opentopos.engine.asset.design import Design
+from opentopos.engine.asset.family import Family
 from opentopos.engine.critic.design.design_checks import check_design
 from opentopos.engine.critic.design.loop_open import check_loops
 from opentopos.engine.skills.kit_reference import kit_reference
@@ -57,5 +57,5 @@ def test_the_hinged_door_swings_clear_of_its_case(blender, workspace):
 
 @pytest.mark.parametrize("key", written_in("json"))
 def test_a_design_snippet_has_no_error(key):
-    assembly = Assembly.of(Design.model_validate(json.loads(SNIPPETS[key][1])))
+    assembly = Assembly.of(Family(json.loads(SNIPPETS[key][1])).design())
     assert [f for f in check_design(assembly) + check_loops(assembly) if f.severity == "error"] == []
