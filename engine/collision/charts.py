@@ -34,7 +34,7 @@ class Chart(Protocol):
         """From the mover's rest frame to the obstacle's."""
 
     def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
-        """Each triangle's lowest and highest coordinates, and the edge to cut to make them tighter.
+        """Each triangle's lowest and highest coordinates, and how much cutting each of its edges would tighten them.
 
         With a window, the triangles are the mover's, in its rest frame; without, the obstacle's, in `frame`.
         """
@@ -44,7 +44,7 @@ class Chart(Protocol):
 
 
 def _plain_chart(triangles: Array) -> tuple[Array, Array, Array]:
-    return triangles.min(axis=0), triangles.max(axis=0), np.abs(edges_of(triangles[:, :2])).max(axis=1).argmax(axis=0)
+    return triangles.min(axis=0), triangles.max(axis=0), np.abs(edges_of(triangles[:, :2])).max(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,11 @@ class Turn:
     def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         triangles = transformed_triangles(triangles, self.frame @ self.start) if window else triangles
         x, y, z = triangles.transpose(1, 0, 2)
-        dx, dy, dz = edges_of(triangles).transpose(1, 0, 2)
+        dx, dy = edges_of(triangles[:, :2]).transpose(1, 0, 2)
         radii = np.sqrt(x * x + y * y)
         along = np.clip(-(x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-30), 0, 1)
         inner = np.sqrt((x + along * dx) ** 2 + (y + along * dy) ** 2)
-        edge = np.maximum(np.maximum(radii, radii[[1, 2, 0]]) - inner, np.abs(dz)).argmax(axis=0)
+        edge = np.sqrt(dx * dx + dy * dy)  # however long a triangle is along the axis, a narrow one has a tight box
         angles = np.arctan2(y, x)
         angles -= math.tau * np.rint((angles - angles[0]) / math.tau)
         first, last = angles.min(axis=0), angles.max(axis=0)
@@ -120,7 +120,7 @@ class FreeMotion:
     def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         placed = self._placed(triangles, *window) if window else np.stack([triangles] * 3)
         bulge = np.abs(placed[0] - 2 * placed[1] + placed[2]).max(axis=0) / 4
-        edge = np.abs(edges_of(placed[1])).max(axis=1).argmax(axis=0)
+        edge = np.abs(edges_of(placed[1])).max(axis=1)
         return placed.min(axis=(0, 1)) - bulge, placed.max(axis=(0, 1)) + bulge, edge
 
     def reach(self, triangles: Array, start: float, end: float) -> float:

@@ -10,7 +10,7 @@ from ..substrate.progress import counting
 from .broad_phase import Pair
 from .contacts import Collision, Unmeasured, fault_at, short_of
 from .free_travel import FreeTravel
-from .joint_space import Hit, colliding_pose
+from .joint_space import Hit, colliding_pose, free_until
 from .penetration import Penetration
 
 MOVED = 1e-6  # a value at which what a joint `requires` is in force
@@ -52,26 +52,35 @@ class Combinations:
         """Collisions between two joints that don't carry each other. Each narrows one of them until it is gone."""
         for pair, drivers in counting("Moving joints together", self._drivers.items()):
             for names in (two for two in combinations(drivers, 2) if not self._in_series(two)):
-                while (ranges := next(self._boxes(pair, names), None)) and (
-                    hit := colliding_pose(self.scene, pair, ranges)
-                ):
-                    yield (result := self._cheapest_to_avoid(pair, names, ranges, hit))
-                    if isinstance(result, Unmeasured):
-                        break
+                yield from self._together(pair, names)
+
+    def _together(self, pair: Pair, names: Sequence[str]) -> Iterator[Collision | Unmeasured]:
+        ranges = next(self._boxes(pair, names), None)
+        while ranges and (hit := colliding_pose(self.scene, pair, ranges)):
+            yield (result := self._cheapest_to_avoid(pair, names, ranges, hit))
+            if isinstance(result, Unmeasured):
+                return
+            # That way is now free, which leaves the other: all the way round, for a wheel.
+            driver, back = result.trajectory.driver, int(result.trajectory.end < 0)
+            end = ranges[driver][back]
+            if end and (whole := next(self._boxes(pair, names), None)):
+                end = max(end, whole[driver][back], key=abs)
+            ranges = {**ranges, driver: (min(end, 0), max(end, 0))} if end else None
 
     def _cheapest_to_avoid(
         self, pair: Pair, names: Sequence[str], ranges: dict[str, Range], hit: Hit
     ) -> Collision | Unmeasured:
         options = []
-        for name in (name for name in names if hit.penetration and ranges[name][0] <= 0 <= ranges[name][1]):
-            value = hit.pose[name]
-            first = colliding_pose(self.scene, pair, {**ranges, name: (min(value, 0), max(value, 0))}, name) or hit
-            if first.penetration and value:
-                # The search proves all free up to one margin short of the pose.
-                free = short_of(self.scene, name, short_of(self.scene, name, first.pose[name]))
-                held = {other: at for other, at in first.pose.items() if other != name}
+        for name in (name for name in names if ranges[name][0] <= 0 <= ranges[name][1]):
+            if hit.penetration and (value := hit.pose[name]):
+                free = free_until(self.scene, pair, {**ranges, name: (min(value, 0), max(value, 0))}, name)
+                held = {other: at for other, at in hit.pose.items() if other != name}
                 trajectory = Trajectory(self.mechanism, name, ranges[name][value > 0], held)
-                options.append(Collision(trajectory, pair, free, first.pose[name] / trajectory.end, first.penetration))
+                options.append(
+                    Collision(
+                        trajectory, pair, short_of(self.scene, name, free), value / trajectory.end, hit.penetration
+                    )
+                )
         if not options:
             return Unmeasured(pair, "joints", hit.pose)
         collision = max(options, key=lambda option: round(option.free / option.trajectory.end, 2))

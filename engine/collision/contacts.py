@@ -15,7 +15,7 @@ from ..geometry.triangles import squared_up, transformed_triangles
 from ..motion.trajectory import Trajectory, first_time
 from .broad_phase import Pair
 from .charts import FreeMotion, Slide, along_one_axis
-from .penetration import Penetration, intersecting, penetration
+from .penetration import Penetration, penetration, shared_volume
 from .scene import Scene, rounded
 from .shapes import Shape, boxes_of, chosen, triangles_of
 from .sweep import Contact, Sweep, TooTight
@@ -107,9 +107,7 @@ def worst_of(scene: Scene, collision: Collision) -> tuple[float, Penetration]:
     movers, obstacles = [scene.shapes[collision.penetration.mover]], [scene.shapes[collision.penetration.obstacle]]
 
     def volumes() -> list[float]:
-        return [
-            sum(both.volume() for *_, both in intersecting(movers, obstacles, at, scene.tolerance)) for at in matrices
-        ]
+        return [shared_volume(movers, obstacles, matrix, scene.tolerance) for matrix in matrices]
 
     inputs = ("volumes", scene.key_of(movers + obstacles), rounded(matrices))
     worst = int(np.argmax(np.round(np.divide(scene.remembered(float, inputs, volumes), scene.tolerance**3), 3)))

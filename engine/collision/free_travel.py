@@ -11,11 +11,12 @@ from ..motion.trajectory import Trajectory
 from ..substrate.progress import counting
 from .broad_phase import Pair, pairs_that_can_meet
 from .contacts import Collision, Unmeasured, first_collision
-from .joint_space import is_surely_clear
+from .joint_space import colliding_pose
 from .scene import Scene
 from .shapes import boxes_of
 
 MANY_TURNS = 15.0  # radians, of the joints between two bodies: beyond this, ruling out all their phases may be quicker
+FEW_CELLS = 100
 
 
 class FreeTravel:
@@ -64,10 +65,10 @@ class FreeTravel:
                 return  # the other way goes through the same poses
 
     def _is_clear(self, trajectory: Trajectory, pair: Pair) -> bool:
+        """A short search, which fails where the bodies clear each other only by keeping in step, as gears do."""
         ranges = {name: (value, value) for name, value in trajectory.held.items()}
-        return is_surely_clear(
-            self.scene, pair, {**ranges, trajectory.driver: (min(trajectory.end, 0), max(trajectory.end, 0))}
-        )
+        ranges[trajectory.driver] = min(trajectory.end, 0), max(trajectory.end, 0)
+        return not colliding_pose(self.scene, pair, ranges, FEW_CELLS)
 
     def of(self, motion: Motion) -> Range:
         """The part of a joint's travel that its driver is free to take it through; all of it, for a passive one."""

@@ -7,7 +7,7 @@ still meet are tried at one pose, and then halved.
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -16,14 +16,14 @@ import numpy as np
 from ..geometry.arrays import Array, cross
 from ..geometry.bounds import corners_of, meet
 from ..geometry.transforms import into_frame
-from ..geometry.triangles import bisected, edges_of, squared_up, transformed_triangles
+from ..geometry.triangles import areas_of, bisected, edges_of, squared_up, transformed_triangles
 from ..motion.joint_tree import Motion, Range
 from ..motion.trajectory import SAMPLE_STEP
 from ..substrate.progress import checkpoint
 from .broad_phase import Pair, reach
-from .contacts import margin_of, swept
+from .contacts import swept
 from .culling import Boxes, waits
-from .penetration import Penetration, penetration
+from .penetration import Penetration, penetration, shared_volume
 from .scene import Scene, rounded
 from .shapes import boxes_of, chosen, triangles_of
 
@@ -31,8 +31,8 @@ FINEST = 0.5  # in tolerances: a cell that moves nothing further is measured at 
 CROWD = 400  # triangles; with fewer, they are cut smaller before a cell is halved
 MAX_TRIANGLES = 60_000
 MAX_CELLS = 1500
-FEW_CELLS = 100
 SWEEP_COST = 25  # in cells
+SHARES = (0.25, 0.5, 0.8)  # the pivot is tried where these shares of the triangles in doubt have met the other body
 
 
 @dataclass(frozen=True)
@@ -48,31 +48,30 @@ class _Cell:
     size: float  # that triangles have been cut down to
 
 
-def colliding_pose(scene: Scene, pair: Pair, ranges: Mapping[str, Range], nearest_in: str | None = None) -> Hit | None:
-    """The first one found, or the one with a given driver nearest to rest. Drivers without a range stay at rest."""
-    return _searched(scene, pair, ranges, nearest_in, MAX_CELLS)
+def colliding_pose(scene: Scene, pair: Pair, ranges: Mapping[str, Range], budget: int = MAX_CELLS) -> Hit | None:
+    """Drivers without a range stay at rest."""
+    hits = scene.remembered(
+        Hit, ("hit", budget, *_key(scene, pair, ranges)), lambda: _Search(scene, pair, ranges).hits(budget)
+    )
+    return next(iter(hits), None)
 
 
-def is_surely_clear(scene: Scene, pair: Pair, ranges: Mapping[str, Range]) -> bool:
-    """A short search, which fails where the bodies clear each other only by keeping in step, as gears do."""
-    return not _searched(scene, pair, ranges, None, FEW_CELLS)
+def free_until(scene: Scene, pair: Pair, ranges: Mapping[str, Range], driver: str) -> float:
+    """How far a driver, whose range starts at rest, is sure to be free wherever the others are."""
+    inputs = ("free", driver, *_key(scene, pair, ranges))
+    return scene.remembered(float, inputs, lambda: [_Search(scene, pair, ranges, driver).first_doubt(driver)])[0]
 
 
-def _searched(scene: Scene, pair: Pair, ranges: Mapping[str, Range], nearest_in: str | None, budget: int) -> Hit | None:
-    def measure() -> list[Hit]:
-        return list(filter(None, [_Search(scene, pair, ranges, budget).run(nearest_in)]))
-
+def _key(scene: Scene, pair: Pair, ranges: Mapping[str, Range]) -> list[object]:
     down, up = scene.mechanism.branches(*pair)
-    joints = [motion.joint.model_dump() for motion in down + up]
     inside = scene.mechanism.relative(*pair, {name: np.linspace(*ends, 8) for name, ends in ranges.items()})
     shapes = [scene.key_of(scene.bodies[body]) for body in pair]
-    inputs = ("joint space", shapes, joints, rounded(inside), ranges, nearest_in, budget)
-    return next(iter(scene.remembered(Hit, inputs, measure)), None)
+    return [shapes, [motion.joint.model_dump() for motion in down + up], rounded(inside), ranges]
 
 
 class _Search:
-    def __init__(self, scene: Scene, pair: Pair, ranges: Mapping[str, Range], budget: int) -> None:
-        self._scene, self._pair, self._ranges, self._budget = scene, pair, dict(ranges), budget
+    def __init__(self, scene: Scene, pair: Pair, ranges: Mapping[str, Range], avoided: str | None = None) -> None:
+        self._scene, self._pair, self._ranges = scene, pair, dict(ranges)
         down, up = scene.mechanism.branches(*pair)
         self._motions, self._signs = up[::-1] + down, np.array([-1] * len(up) + [1] * len(down))
         own, other = (
@@ -81,44 +80,65 @@ class _Search:
         near = meet(own[:, None], other)
         self._shapes = chosen(scene.bodies[pair[0]], near.any(axis=1)), chosen(scene.bodies[pair[1]], near.any(axis=0))
         self._drivers = [[driver.name for driver in scene.mechanism.drivers_of(m.joint)] for m in self._motions]
+        if near.any():
+            self._choose_pivot(avoided)
 
-    def run(self, nearest_in: str | None) -> Hit | None:
-        if not self._shapes[0]:
-            return None
-        self._choose_pivot(nearest_in)
-        order, best, allowed = count(), None, dict(self._ranges)
-        cells = [(0.0, 0, self._whole())]
+    def hits(self, budget: int) -> list[Hit]:
+        """At most one."""
+
+        def promise(cell: _Cell, moved: float) -> float:
+            """As cells shrink, much surface stays in doubt only around a real collision."""
+            return -math.sqrt(math.prod(areas_of(side).sum() for side in cell.sides)) / moved
+
+        for cell, finest in self._doubtful(promise):
+            line = {name: self._tried(name, ends, finest) for name, ends in cell.ranges.items()}
+            if along := self._culled(replace(cell, ranges=line), finely=False):
+                pose = max(along[1], key=self._shared_volume)
+                if found := penetration(*self._shapes, self._matrix(pose), self._scene.tolerance):
+                    return [Hit(pose, found)]
+                # Thin walls that pass through each other show it at no single pose.
+                if finest:
+                    if hit := self._swept(line):
+                        return [hit]
+                    budget -= SWEEP_COST
+            if (budget := budget - 1) <= 0:
+                return [Hit({name: sum(ends) / 2 for name, ends in line.items()}, None)]
+        return []
+
+    def _matrix(self, pose: Mapping[str, float]) -> Array:
+        return self._scene.mechanism.relative(*self._pair, pose)
+
+    def _shared_volume(self, pose: Mapping[str, float]) -> float:
+        return shared_volume(*self._shapes, self._matrix(pose), self._scene.tolerance)
+
+    def _tried(self, driver: str, ends: Range, finest: bool) -> Range:
+        """All of the pivot's range. Of another's, the middle, or a limit: collisions are mostly deepest there."""
+        limits = [end for end, limit in zip(ends, self._ranges[driver], strict=True) if end == limit and not finest]
+        value = sum(limits or ends) / len(limits or ends)
+        return ends if driver == self._pivot.source else (value, value)
+
+    def first_doubt(self, driver: str) -> float:
+        def nearest(cell: _Cell) -> float:
+            return min(cell.ranges[driver], key=abs)
+
+        cells = enumerate(self._doubtful(lambda cell, _: abs(nearest(cell))))
+        doubts = (nearest(cell) for number, (cell, finest) in cells if finest or number == MAX_CELLS)
+        return next(doubts, max(self._ranges[driver], key=abs))
+
+    def _doubtful(self, rank: Callable[[_Cell, float], float]) -> Iterator[tuple[_Cell, bool]]:
+        """The cells in which triangles can meet, each with whether it is of the finest."""
+        order, cells = count(1), [(0.0, 0, self._whole())] if self._shapes[0] else []
         while cells:
             checkpoint()
-            cell = heapq.heappop(cells)[2]
-            ranges = {
-                name: (max(low, allowed[name][0]), min(high, allowed[name][1]))
-                for name, (low, high) in cell.ranges.items()
-            }
-            if any(low > high for low, high in ranges.values()) or not (
-                left := self._culled(replace(cell, ranges=ranges))
-            ):
-                continue
-            cell, pose, moves = left
-            widest = max(moves, key=moves.__getitem__)
-            finest = moves[widest] <= FINEST * self._scene.tolerance
-            hit = self._swept(ranges) if finest else self._tried(pose)
-            if hit and not (nearest_in and hit.penetration):
-                return hit
-            if hit and nearest_in:
-                best, margin = hit, margin_of(self._scene, nearest_in)
-                value = hit.pose[nearest_in]
-                allowed[nearest_in] = (0.0, value - margin) if value > 0 else (value + margin, 0.0)
-            self._budget -= SWEEP_COST if finest else 1
-            if self._budget <= 0:
-                return Hit(pose, None)
-            low, high = ranges[widest]
-            for half in () if finest else ((low, (low + high) / 2), ((low + high) / 2, high)):
-                part = replace(cell, ranges={**ranges, widest: half})
-                # Coarse cells first find a collision soonest; those near rest first rule out the most.
-                rank = min(map(abs, part.ranges[nearest_in])) if nearest_in else -moves[widest]
-                heapq.heappush(cells, (rank, next(order), part))
-        return best
+            if left := self._culled(heapq.heappop(cells)[2]):
+                cell, _, moves = left
+                widest = max(moves, key=moves.__getitem__)
+                finest = moves[widest] <= FINEST * self._scene.tolerance
+                yield cell, finest
+                low, high = cell.ranges[widest]
+                for half in () if finest else ((low, (low + high) / 2), ((low + high) / 2, high)):
+                    part = replace(cell, ranges={**cell.ranges, widest: half})
+                    heapq.heappush(cells, (rank(part, moves[widest]), next(order), part))
 
     def _choose_pivot(self, avoided: str | None) -> None:
         """The joint that moves the bodies furthest, which halving would cost most."""
@@ -153,8 +173,10 @@ class _Search:
         bulge = sum(bend.max(axis=1, initial=0) / 4 for bend in bends)
         return np.column_stack([flat.min(axis=1) - bulge, flat.max(axis=1) + bulge])
 
-    def _culled(self, cell: _Cell) -> tuple[_Cell, dict[str, float], dict[str, float]] | None:
-        """Without what can't meet; a pose worth trying; and how far each driver moves the rest, the pivot aside."""
+    def _culled(
+        self, cell: _Cell, finely: bool = True
+    ) -> tuple[_Cell, list[dict[str, float]], dict[str, float]] | None:
+        """Without what can't meet; poses worth trying; and how far each driver moves the rest, the pivot aside."""
         spans, index, tolerance = self._spans(cell.ranges), self._index, self._scene.tolerance
         middles, halves = spans.mean(axis=1) * self._signs, np.ptp(spans, axis=1) / 2
         # From each body towards the pivot.
@@ -180,33 +202,30 @@ class _Search:
             lengths = [edges[:, kept] for (_, edges, _), kept in zip(charts, keep, strict=True)]
             longest, left = max(float(edges.max()) for edges in lengths), sum(side.shape[2] for side in sides)
             size, coarse = min(size, longest), longest > 2 * moved.max(initial=0) and left < MAX_TRIANGLES
-            if longest <= FINEST * tolerance or not (coarse or left < CROWD / 2):
+            if longest <= FINEST * tolerance or not ((finely and coarse) or left < CROWD / 2):
                 break
             size = 0.6 * longest
             for side, edges in enumerate(lengths):
                 large = edges.max(axis=0) > size
                 halved = bisected(sides[side].compress(large, 2), edges.argmax(axis=0)[large])
                 sides[side] = np.concatenate([sides[side].compress(~large, 2), halved], axis=2)
-        pose = {name: (low + high) / 2 for name, (low, high) in cell.ranges.items()}
+        poses = [{name: (low + high) / 2 for name, (low, high) in cell.ranges.items()}]
         moves = dict.fromkeys(cell.ranges, 0.0)
-        if self._pivot.source in pose:
-            entered = (found[0] + (own[1][2] - own[0][2]) / 2)[keep[0]]
-            pose[self._pivot.source] = float(min(start + np.median(entered), end) / self._pivot.multiplier)
+        if self._pivot.source in cell.ranges:
+            inside = np.sort(np.minimum(start + found[0] + (own[1][2] - own[0][2]) / 2, end)[keep[0]])
+            values = inside[(np.array(SHARES) * len(inside)).astype(int)] / self._pivot.multiplier
+            poses = [{**poses[0], self._pivot.source: value} for value in set(values.tolist())]
         else:
             moves |= self._shares(index, halves[index] * self._scene.assembly.size, cell)
         for row, distance in zip(rows[0] + rows[1], moved.tolist(), strict=True):
             for name, share in self._shares(row, distance, cell).items():
                 moves[name] += share
-        return _Cell(cell.ranges, (sides[0], sides[1]), size), pose, moves
+        return _Cell(cell.ranges, (sides[0], sides[1]), size), poses, moves
 
     def _shares(self, row: int, distance: float, cell: _Cell) -> dict[str, float]:
         """A joint's movement, put down to whichever of its drivers has been halved least."""
         names = [name for name in self._drivers[row] if np.ptp(cell.ranges.get(name, 0))]
         return {max(names, key=lambda n: np.ptp(cell.ranges[n]) / np.ptp(self._ranges[n])): distance} if names else {}
-
-    def _tried(self, pose: dict[str, float]) -> Hit | None:
-        found = penetration(*self._shapes, self._scene.mechanism.relative(*self._pair, pose), self._scene.tolerance)
-        return Hit(pose, found) if found else None
 
     def _swept(self, ranges: Mapping[str, Range]) -> Hit | None:
         """Through the middle of a cell, along the pivot."""

@@ -19,6 +19,7 @@ PRECISION = 0.01  # of a depth, as a share of it or of the tolerance
 FIRST_TRIANGLES = 1500
 REFINED_TRIANGLES = 48  # each round refines this many with the highest bounds, and as many with the highest depths
 ROUNDS = 24
+PATIENCE = 3  # rounds with no gain, among too many triangles to refine: the depth is level, as along a slat
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ def intersecting(
         if not shared.is_empty():
             found.append((movers[one], obstacles[other], shared))
     return found
+
+
+def shared_volume(movers: Sequence[Shape], obstacles: Sequence[Shape], matrix: Array, tolerance: float) -> float:
+    return float(sum(shared.volume() for *_, shared in intersecting(movers, obstacles, matrix, tolerance)))
 
 
 def penetration(
@@ -96,7 +101,7 @@ def _deepest(triangles: Array, solid: Shape, floor: float, tolerance: float, exh
 
     The distance to any one face is convex, so its greatest value at a triangle's corners bounds the whole triangle.
     """
-    depth, point = 0.0, np.zeros(3)
+    depth, point, level = 0.0, np.zeros(3), 0
     if triangles.shape[2] > FIRST_TRIANGLES:
         largest = np.argsort(-(edges_of(triangles) ** 2).sum(axis=(0, 1)), kind="stable")[: FIRST_TRIANGLES // 4]
         triangles = triangles.take(np.union1d(largest, spread(triangles.shape[2], FIRST_TRIANGLES)), 2)
@@ -106,17 +111,22 @@ def _deepest(triangles: Array, solid: Shape, floor: float, tolerance: float, exh
         centres = triangles.mean(axis=0)
         depths, nearest = solid.tree.nearest(centres)
         faces = solid.tree.triangles.take(nearest, 2)
-        at_corners = np.stack([triangle_distances(corner, faces) for corner in triangles])
+        corners = triangles.transpose(1, 0, 2).reshape(3, -1)
+        at_corners = triangle_distances(corners, np.tile(faces, 3)).reshape(3, -1)
         bounds = at_corners.max(axis=0)
         promising = np.argsort(-bounds, kind="stable")[:REFINED_TRIANGLES]
         tips = triangles[at_corners.argmax(axis=0)[promising], :, promising].T
         points = np.concatenate([centres, tips], axis=1)
         found = np.concatenate([depths, solid.tree.nearest(tips)[0]])
+        gained = found.max() > depth * (1 + PRECISION)
         if found.max() > depth:
             depth, point = float(found.max()), points[:, found.argmax()]
         if depth > tolerance * (1 + PRECISION / 10) and not exhaust:
             break
         unsettled = np.flatnonzero(bounds > max(depth, floor) * (1 + PRECISION))
+        level = 0 if gained or len(unsettled) <= REFINED_TRIANGLES else level + 1
+        if level == PATIENCE:
+            break
         best = [unsettled[np.argsort(-rank[unsettled], kind="stable")[:REFINED_TRIANGLES]] for rank in (bounds, depths)]
         triangles = triangles.take(np.union1d(*best), 2)
         for _ in range(2):

@@ -18,7 +18,7 @@ from ..substrate.progress import checkpoint
 from .charts import Chart
 from .culling import waits
 from .erosion import Erosion, next_peak
-from .penetration import Penetration, intersecting, penetration
+from .penetration import Penetration, penetration, shared_volume
 from .shapes import Shape
 from .slips import first_slip
 
@@ -160,10 +160,12 @@ class Sweep:
         for triangles, times in ((window.movers, (window.start, window.end)), (window.obstacles, None)):
             low, high, edge = motion.chart(triangles, times)
             for _ in range(2 if split else 0):
-                large = (high - low)[: 2 if motion.drift else 3].max(axis=0) > 3 * window.cell
+                large = (
+                    np.minimum((high - low)[: 2 if motion.drift else 3].max(axis=0), edge.max(axis=0)) > 3 * window.cell
+                )
                 if not large.any():
                     break
-                halves = bisected(triangles.compress(large, 2), edge[large])
+                halves = bisected(triangles.compress(large, 2), edge.argmax(axis=0)[large])
                 triangles, low, high, edge = (
                     np.concatenate([old.compress(~large, -1), new], axis=-1)
                     for old, new in zip(
@@ -186,8 +188,7 @@ class Sweep:
         return self._found[time]
 
     def _shared_volume(self, time: float) -> float:
-        shared = intersecting(self.movers, self.obstacles, self.motion.at(time), self.tolerance)
-        return float(sum(both.volume() for *_, both in shared))
+        return shared_volume(self.movers, self.obstacles, self.motion.at(time), self.tolerance)
 
     def _unit(self, window: _Window, reach: float) -> float:
         """The time in which the window's triangles move by one tolerance."""

@@ -7,6 +7,7 @@ from .triangles import edges_of
 
 BRANCHES = 6
 POINTS_AT_ONCE = 256
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
 def triangle_distances(points: Array, triangles: Array) -> Array:
@@ -14,17 +15,15 @@ def triangle_distances(points: Array, triangles: Array) -> Array:
     edges, offsets = edges_of(triangles), points - triangles
     along = np.clip((offsets * edges).sum(axis=1) / np.maximum((edges * edges).sum(axis=1), 1e-30), 0, 1)
     to_edges = ((offsets - along[:, None] * edges) ** 2).sum(axis=1).min(axis=0)
-    normals = _cross(edges[0], edges[1])
+    normals = _cross(edges[:1], edges[1:2])[0]
     squared = (normals * normals).sum(axis=0)
-    over_face = squared > 1e-40
-    for edge, offset in zip(edges, offsets, strict=True):
-        over_face &= (_cross(edge, offset) * normals).sum(axis=0) > 0
+    over_face = (squared > 1e-40) & ((_cross(edges, offsets) * normals).sum(axis=1) > 0).all(axis=0)
     to_plane = (offsets[0] * normals).sum(axis=0) ** 2 / np.maximum(squared, 1e-40)
     return np.asarray(np.sqrt(np.where(over_face, to_plane, to_edges)))
 
 
 def _cross(a: Array, b: Array) -> Array:
-    return np.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+    return np.asarray(a[:, _NEXT] * b[:, _LAST] - a[:, _LAST] * b[:, _NEXT])
 
 
 class TriangleTree:
