@@ -18,6 +18,8 @@ from .joint_tree import JointTree, Motion
 STEPS_PER_TRAVEL = 48
 MAX_STEP_RADIANS = 0.05
 MIN_STEP_RADIANS = 1e-3
+SURPRISE = 0.02  # a solution this far from its guess may be on another branch, as happens just off a toggle
+SUBSTEPS = 4.0 ** np.arange(-7, 1)  # shares of a step, in which it is then taken again
 REMEMBERED_POSES = 50_000
 MAX_ITERATIONS = 40
 MAX_CORRECTION = 0.2  # per iteration, so that a nearly singular pose can't throw the linkage onto another branch
@@ -40,6 +42,7 @@ class Pin:
 class _Knot:
     solution: Array
     slope: Array  # change of the solution per lattice step; it carries a parallelogram through its flat pose
+    closed: bool = True
 
 
 class Linkage:
@@ -87,15 +90,19 @@ class Linkage:
         solved = self._solved = self._solved if len(self._solved) < REMEMBERED_POSES else {}
         keys = [row.tobytes() for row in inputs]
         if missing := [row for row, key in enumerate(keys) if key not in solved]:
-            positions = inputs[missing] / self._steps
-            indices = np.trunc(positions)
-            knots = (self._knot(tuple(index)) for index in indices.astype(int).tolist())
-            guesses = [knot.solution + knot.slope @ rest for knot, rest in zip(knots, positions - indices, strict=True)]
+            guesses = [self._guess(position) for position in inputs[missing] / self._steps]
             solutions, errors = self._close(np.array(guesses), inputs[missing])
             gaps = np.linalg.norm(errors.reshape(len(missing), -1, 3, 2), axis=2).max(axis=2) * self._size
             solved.update(zip((keys[row] for row in missing), np.hstack([solutions * self._units, gaps]), strict=True))
         rows = np.array([solved[key] for key in keys])
         return rows[:, : len(self.passives)], rows[:, len(self.passives) :]
+
+    def _guess(self, position: Array) -> Array:
+        """Back from the next knot outwards, whose slope leads to the one before; or on from that, at a dead point."""
+        for index in (np.sign(position) * np.ceil(np.abs(position)), np.trunc(position)):
+            if (knot := self._knot(tuple(index.astype(int).tolist()))).closed:
+                break
+        return np.asarray(knot.solution + knot.slope @ (position - index))
 
     def _knot(self, index: tuple[int, ...]) -> _Knot:
         missing = []
@@ -105,17 +112,25 @@ class Linkage:
             index = tuple(round(count * (longest - 1) / longest) for count in index)
         for following in reversed(missing):
             checkpoint()
-            knot, stride = self._knots[index], np.subtract(following, index)
-            guess, inputs = knot.solution + knot.slope @ stride, (self._steps * following)[None]
-            (solution,), error = self._close(guess[None], inputs)
-            if np.abs(error).max() > CLOSED and not any(index):
-                # A rest pose at dead centre gives the solver no side to fall to, so pick one.
-                (nudged,), left = self._close(solution[None] + 0.05 / np.arange(1, len(solution) + 1), inputs)
-                solution, error = (nudged, left) if np.abs(left).max() <= CLOSED else (solution, error)
-            slope = knot.slope + np.outer(solution - guess, stride) / (stride @ stride)
-            self._knots[following] = _Knot(solution, slope * (np.abs(error).max() < 1e4 * CLOSED))
+            self._knots[following] = self._step(self._knots[index], np.array(index), np.subtract(following, index))
             index = following
         return self._knots[index]
+
+    def _step(self, knot: _Knot, index: Array, stride: Array) -> _Knot:
+        guess, inputs = knot.solution + knot.slope @ stride, self._steps * (index + stride)[None]
+        (solution,), error = self._close(guess[None], inputs)
+        if knot.closed and np.abs(solution - guess).max(initial=0) > SURPRISE:
+            solution, rate, done = knot.solution, knot.slope @ stride, 0.0
+            for share in SUBSTEPS.tolist():
+                ahead, between = solution + rate * (share - done), self._steps * (index + share * stride)
+                (reached,), error = self._close(ahead[None], between[None])
+                solution, rate, done = reached, (reached - solution) / (share - done), share
+        if np.abs(error).max() > CLOSED and not index.any():
+            # A rest pose at dead centre gives the solver no side to fall to, so pick one.
+            (nudged,), left = self._close(solution[None] + 0.05 / np.arange(1, len(solution) + 1), inputs)
+            solution, error = (nudged, left) if np.abs(left).max() <= CLOSED else (solution, error)
+        closed = bool(np.abs(error).max() < 1e4 * CLOSED)
+        return _Knot(solution, closed * (knot.slope + np.outer(solution - guess, stride) / (stride @ stride)), closed)
 
     def _close(self, guesses: Array, inputs: Array) -> tuple[Array, Array]:
         """Levenberg-Marquardt, on each row by itself. A loop that can't close ends as nearly closed as it can be."""

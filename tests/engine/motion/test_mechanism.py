@@ -101,6 +101,15 @@ def test_a_four_bar_stays_on_its_branch(crank, x, height, side, angle):
     assert found[[0, 2]] == pytest.approx(expected, abs=1e-6)
 
 
+@given(st.floats(1e-5, 0.01), st.floats(0.3, 0.7), st.sampled_from([-1, 1]), st.floats(1e-4, 1))
+def test_a_knee_that_is_nearly_straight_at_rest_bends_its_own_way(bent, share, side, angle):
+    pin, pivot = np.array([0, 0.1]), np.array([0.3, 0])
+    tip = pin + share * (pivot - pin) + side * bent * np.array([1, 3])
+    poses = Mechanism(flat_four_bar(pin, tip, pivot, (0, 1))).poses({"drive": angle})
+    pin, tip = (transformed(np.array([x, 0, z]), poses["Coupler"])[[0, 2]] for x, z in (pin, tip))
+    assert np.sign(np.linalg.det([pivot - pin, tip - pin])) == side
+
+
 def test_a_parallelogram_stays_one_through_its_flat_pose():
     mechanism = Mechanism(flat_four_bar((0, 0.1), (0.2, 0.1), (0.2, 0)))
     for angle in (math.pi / 2, 2, 5, -math.pi / 2 - 0.01, -6):

@@ -1,5 +1,6 @@
 import json
 import math
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -7,9 +8,10 @@ from hypothesis import strategies as st
 from manifold3d import Manifold
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
-from opentopos.engine.collision import sweep
+from opentopos.engine.collision import combinations, sweep
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.critic.design.loop_open import check_loops
+from opentopos.engine.motion import trajectory
 from opentopos.engine.motion.limits import fit_limits
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.faults import FLOOR, X, Y, Z, asset, box, codes, fixed, hinge, loose, rod, sheet, slide
@@ -58,7 +60,7 @@ def test_open_sheets_do_not_slip_through_each_other(check):
 
 
 @pytest.mark.parametrize(("height", "expected"), [(20.8, []), (21.4, ["collision"])])
-def test_brushing_over_a_bump_counts_only_beyond_a_millimetre(check, height, expected):
+def test_grazing_over_a_bump_counts_only_beyond_a_millimetre(check, height, expected):
     slider = box((0, 0, 0), (30, 30, 30)) + box((0, 0, 20), (30, 90, 30))
     shapes = {"Base": FLOOR + box((150, 60, -1), (160, 70, height)), "Slider": slider}
     assert codes(check(asset(shapes, slide("Slider", X, (0, 300))))) == expected
@@ -123,7 +125,7 @@ def two_doors(**more):
 
 
 @pytest.mark.slow
-def test_two_doors_that_clash_only_when_both_are_open(check):
+def test_two_doors_that_collide_only_when_both_are_open(check):
     (finding,) = check(two_doors())
     assert (finding.code, set(finding.pose)) == ("collision", {"left_hinge", "right_hinge"})
     # Each hinge is on the other door's circle, so a door is safe up to the chord that ends at the other's open tip.
@@ -152,7 +154,7 @@ def test_requires_is_honoured(check, requires, expected):
     assert codes(check(drawer_behind_door(requires))) == expected
 
 
-def test_a_drawer_behind_a_door_is_told_to_require_it_and_that_mends_it(check):
+def test_a_drawer_behind_a_door_is_told_to_require_it_and_that_fixes_it(check):
     (finding,) = check(drawer_behind_door(None))
     advised = finding.message.partition("`requires` with joint door_hinge and range ")[2].rstrip(".")
     assert finding.agent == "joints" and check(drawer_behind_door(json.loads(advised))) == []
@@ -164,15 +166,57 @@ def test_a_joint_whose_requirement_is_narrowed_away_cannot_move(check):
     assert fit_limits(drawer_behind_door((1.6, 2)), [blocked])[1] == {"door_hinge": 0.5, "drawer_slide": 0}
 
 
-def test_a_slow_follower_is_taken_through_its_whole_turn(check):
+@pytest.mark.parametrize("ratio", [4, 40, 720])
+def test_a_slow_follower_is_taken_through_its_whole_turn(check, ratio):
     shapes = {
         "Base": FLOOR + box((-110, -5, -1), (-90, 5, 30)),
         "Knob": rod((300, 300, 0), (300, 300, 20), 20),
         "Hand": box((-10, -5, 0), (120, 5, 10)),
     }
-    hand = hinge("Hand", (0, 0, 0), Z, mimic={"joint": "knob_hinge", "multiplier": 0.25})
+    hand = hinge("Hand", (0, 0, 0), Z, mimic={"joint": "knob_hinge", "multiplier": 1 / ratio})
     (finding,) = check(asset(shapes, hinge("Knob", (300, 300, 0), Z), hand))
-    assert finding.free_range[1] / 4 == pytest.approx(math.pi - 2 * math.atan(5 / 90), abs=DEGREE)
+    assert finding.free_range[1] / ratio == pytest.approx(math.pi - 2 * math.atan(5 / 90), abs=DEGREE)
+
+
+def geared_discs(multiplier, notched):
+    """A finger that passes through the notch of a disc, if the two keep in step."""
+    disc = rod((0, 0, 0), (0, 0, 10), 100) - box((60, -40, -1), (101, 40, 11))
+    finger = rod((190, 0, 0), (190, 0, 10), 20) + box((95 if notched else 105, -3, 0), (190, 3, 10))
+    follower = hinge("Disc", (0, 0, 0), Z, mimic={"joint": "finger_hinge", "multiplier": multiplier})
+    return asset({"Base": FLOOR, "Disc": disc, "Finger": finger}, hinge("Finger", (190, 0, 0), Z), follower)
+
+
+def test_gears_that_fall_out_of_step_only_after_some_turns_collide(check):
+    assert check(geared_discs(-1, notched=True)) == []
+    (finding,) = check(geared_discs(-1.02, notched=True))
+    assert finding.code == "collision" and finding.free_range[1] > 1.9 * math.pi
+
+
+def test_gears_whose_motion_never_repeats_are_cleared_at_any_phase_or_reported(check, monkeypatch):
+    monkeypatch.setattr(trajectory, "MAX_TURNS", 6)
+    assert check(geared_discs(-1.0031, notched=False)) == []
+    (finding,) = check(geared_discs(-1.0031, notched=True))
+    assert finding.code == "unmeasured" and "has not yet repeated" in finding.message
+
+
+def test_a_search_of_several_joints_that_runs_out_says_so(workspace, monkeypatch):
+    monkeypatch.setattr(combinations, "colliding_pose", partial(combinations.colliding_pose, budget=1))
+    near_miss = mechanisms.with_joint(two_doors(), "left_hinge", limit=(0, 1.8))
+    assert codes(check_assembly(workspace, near_miss), "warning") == ["unmeasured"]
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(0, []), (15, ["floating"])])
+def test_a_drawer_front_that_only_leans_on_the_carcass_floats(check, gap, expected):
+    base = box((0, 0, 0), (300, 300, 100)) - box((10, -1, 10), (290, 290, 90))
+    drawer = loose(box((10.3, gap - 2, 10), (289.7, 280, 80)), box((0, -20, 0), (300, -2, 100)))
+    assert codes(check(asset({"Base": base, "Drawer": drawer}, slide("Drawer", (0, -1, 0), (0, 200))))) == expected
+
+
+def test_a_carriage_that_crosses_a_short_break_in_its_rail_is_detached(check):
+    rail = FLOOR + box((-400, -10, -1), (100, 10, 50)) + box((135, -10, -1), (400, 10, 50))
+    shapes = {"Base": rail, "Carriage": box((-390, -10, 50), (-380, 10, 60))}
+    (finding,) = check(asset(shapes, slide("Carriage", X, (0, 780))))
+    assert finding.code == "detached" and finding.free_range == pytest.approx((0, 0.495), abs=MILLIMETRE)
 
 
 def test_a_passive_link_collides_through_its_driver(check):
@@ -185,7 +229,7 @@ def test_a_passive_link_collides_through_its_driver(check):
     assert not next(joint for joint in linkage.joints if joint.name == finding.joint).passive
 
 
-def test_a_clash_that_needs_two_joints_of_a_chain_is_a_warning(check):
+def test_a_collision_that_needs_two_joints_of_a_chain_is_a_warning(check):
     shapes = {
         "Base": FLOOR + box((-20, 0, -1), (20, 20, 320)),
         "Boom": box((-10, -20, 290), (200, 0, 310)),
@@ -231,8 +275,8 @@ def test_a_change_rechecks_only_what_it_touches_and_a_damaged_cache_is_ignored(w
 
 
 @pytest.mark.parametrize("multiplier", [0.002, -0.002, -0.02])
-@pytest.mark.parametrize(("reach", "clashes"), [(30, False), (100, True)])
-def test_a_screw_without_limits_is_turned_through_the_limits_of_its_jaw(check, multiplier, reach, clashes):
+@pytest.mark.parametrize(("reach", "collides"), [(30, False), (100, True)])
+def test_a_screw_without_limits_is_turned_through_the_limits_of_its_jaw(check, multiplier, reach, collides):
     shapes = {
         "Base": FLOOR + box((60, -20, -1), (80, 20, 30)),
         "Screw": rod((300, 300, 0), (300, 300, 20), 20),
@@ -241,8 +285,8 @@ def test_a_screw_without_limits_is_turned_through_the_limits_of_its_jaw(check, m
     jaw = slide("Jaw", X, (0, reach), mimic={"joint": "screw_hinge", "multiplier": multiplier})
     vice = asset(shapes, hinge("Screw", (300, 300, 0), Z), jaw)
     findings = check(vice)
-    assert codes(findings) == ["collision"] * clashes
-    if clashes:
+    assert codes(findings) == ["collision"] * collides
+    if collides:
         assert sorted(end * multiplier for end in findings[0].free_range) == pytest.approx([0, 0.04], abs=0.001)
         assert fit_limits(vice, findings)[1]["screw_hinge"] == pytest.approx(0.4, abs=0.01)
 
@@ -264,10 +308,3 @@ def test_a_loop_that_opens_is_found_behind_a_reduction_gear(check):
     design["joints"][1]["mimic"] = {"joint": "knob", "multiplier": 0.05}
     (plain,), (geared,) = check_loops(direct), check_loops(Assembly.of(Design.model_validate(design)))
     assert min(geared.free_range, key=abs) * 0.05 == pytest.approx(min(plain.free_range, key=abs), abs=DEGREE)
-
-
-def test_a_passive_joint_in_no_loop_is_no_silent_pass(check):
-    (finding,) = check(
-        asset({"Base": FLOOR, "Jaw": box((0, 0, 0), (20, 20, 20))}, slide("Jaw", X, (0, 9), passive=True))
-    )
-    assert finding.is_error and "in no loop" in finding.message

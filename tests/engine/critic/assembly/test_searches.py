@@ -24,13 +24,13 @@ def test_the_tree_finds_the_nearest_triangle(seed, count):
     assert found**2 == pytest.approx(sampled**2, abs=1e-4)
 
 
-@given(seeds, st.sampled_from([0.02, 0.1, 2]), st.sampled_from([None, 1.0]))
-def test_no_box_is_told_to_wait_longer_than_it_really_has_to(seed, cell, period):
+@given(seeds, st.sampled_from([0.02, 0.1, 2]), st.sampled_from([None, 1.0]), st.sampled_from([40, 250]))
+def test_no_box_is_told_to_wait_longer_than_it_really_has_to(seed, cell, period, count):
     random = np.random.default_rng(seed)
-    low, other_low = random.random((2, 3, 40)) - 0.5
-    high, other_high = low + random.random((3, 40)) / 5, other_low + random.random((3, 40)) / 5
+    low, other_low = random.random((2, 3, count)) - 0.5
+    high, other_high = low + random.random((3, count)) * 8 / count, other_low + random.random((3, count)) * 8 / count
     in_line = ((low[:2, :, None] <= other_high[:2, None]) & (high[:2, :, None] >= other_low[:2, None])).all(axis=0)
-    exact = np.full((40, 40), np.inf)
+    exact = np.full((count, count), np.inf)
     for shift in (-1, 0, 1, 2) if period else (0,):
         ahead = in_line & (other_high[2] + shift >= low[2, :, None])
         exact = np.minimum(exact, np.where(ahead, np.maximum(other_low[2] + shift - high[2, :, None], 0), np.inf))
