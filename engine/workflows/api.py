@@ -11,7 +11,7 @@ from . import make as workflows
 from .host import Host
 from .new_workspace import Order
 from .session import RunResult
-from .settings import BackendName
+from .settings import BackendName, Settings
 
 PathLike = str | os.PathLike[str]
 
@@ -40,17 +40,7 @@ def make(
 
     `on_event` is called from worker threads, one event at a time. Bad input or set-up raises InputError.
     """
-    options = {
-        "backend": backend,
-        "model": model,
-        "base_url": base_url,
-        "judge_backend": judge_backend,
-        "judge_model": judge_model,
-        "max_cost": max_cost,
-        "workers": workers,
-        "fix_rounds": fix_rounds,
-        "blender": blender,
-    }
+    options = {name: value for name, value in locals().items() if name in Settings.model_fields}
     order = Order(prompt, [Path(image) for image in images], size=size, style=style, triangles=triangles)
     return workflows.make(order, Path(out) if out else None, options, Host(on_event, cancel or threading.Event()))
 

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..backends.backend import Backend
 from ..backends.budget import Budget
 from ..backends.choice import BackendChoice, open_backend
 from ..backends.gateway import Gateway
@@ -17,7 +16,6 @@ from ..orchestrator.report import Ending, measured_ending
 from ..orchestrator.rounds import run_to_the_end
 from ..orchestrator.run import Run
 from ..orchestrator.state import StateFile
-from ..substrate.blender import Blender
 from ..substrate.errors import InputError
 from ..substrate.folder_names import slug
 from ..substrate.workspace import Workspace
@@ -114,12 +112,6 @@ def _for_replay(settings: Settings) -> Settings:
     return Settings(blender=settings.blender, workers=settings.workers)
 
 
-def _open_backends(workspace: Workspace, settings: Settings, replay: str | None, host: Host) -> tuple[Backend, Backend]:
-    recorded = BackendChoice(backend="replay", example=replay) if replay else None
-    agents = open_backend(recorded or settings.choice("agent"), workspace, "agent", host.cancel)
-    return agents, open_backend(recorded or settings.choice("judge"), workspace, "judge", host.cancel)
-
-
 def _generate(
     workspace: Workspace,
     settings: Settings,
@@ -132,7 +124,14 @@ def _generate(
 ) -> RunResult:
     skills = checked_skills(settings.skills)
     with host.children(settings.blender) as blender:
-        agents, judge = _ready_to_spend(workspace, settings, blender, replay, host)
+        # Find out now, and not after the first paid call, if a model or Blender is missing.
+        blender.warm_up(trusted=False)  # it starts while the SDK is imported
+        recorded = BackendChoice(backend="replay", example=replay) if replay else None
+        agents = open_backend(recorded or settings.choice("agent"), workspace, "agent", host.cancel)
+        judge = open_backend(recorded or settings.choice("judge"), workspace, "judge", host.cancel)
+        if settings.image_choice:
+            ImageModel(settings.image_choice)
+        warnings = blender.probe().warnings
         if create:
             create()
         keep_skills(workspace, skills)
@@ -148,20 +147,11 @@ def _generate(
                     state.prompt = run.sources.design().description or run.sources.design().robot_name
             if not replay:
                 remember_settings(workspace, settings)
-            run.gateway = Gateway(
-                workspace,
-                agents,
-                judge,
-                Budget(settings.max_cost, host.budget),
-                run.cancel,
-                host.pace,
-                settings.workers,
-            )
-            run.events.emit(
-                "started", workspace=str(workspace.root), prompt=state.prompt, backend=agents.name, model=agents.model
-            )
-
-            for warning in blender.probe().warnings:
+            budget = Budget(settings.max_cost, host.budget)
+            run.gateway = Gateway(workspace, agents, judge, budget, run.cancel, host.pace, settings.workers)
+            model: dict[str, Any] = {"backend": agents.name, "model": agents.model}
+            run.events.emit("started", workspace=str(workspace.root), prompt=state.prompt, **model)
+            for warning in warnings:
                 run.events.emit("notice", message=warning)
 
             def work() -> Ending:
@@ -170,15 +160,3 @@ def _generate(
 
             with warming_renderers(blender) if will_render and not host.blender else nullcontext():
                 return session.carry_out(work)
-
-
-def _ready_to_spend(
-    workspace: Workspace, settings: Settings, blender: Blender, replay: str | None, host: Host
-) -> tuple[Backend, Backend]:
-    """Find out now, and not after the first paid call, if a model or Blender is missing."""
-    blender.warm_up(trusted=False)  # it starts while the SDK is imported
-    backends = _open_backends(workspace, settings, replay, host)
-    if settings.image_choice:
-        ImageModel(settings.image_choice)
-    blender.probe()
-    return backends

@@ -1,6 +1,5 @@
 """One command's hold on a workspace: the lock, the inbox, and the report."""
 
-import errno
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from ..orchestrator.report import Ending, build_report
 from ..orchestrator.run import Run, RunOptions
 from ..orchestrator.status_board import StatusBoard
 from ..substrate.blender import Blender
-from ..substrate.errors import InputError, Stopped, TaskError
+from ..substrate.errors import InputError, Stopped, TaskError, explaining_file_errors
 from ..substrate.events import Events
 from ..substrate.files import write_json
 from ..substrate.progress import watching
@@ -23,8 +22,6 @@ from ..tools.exports.report_page import write_report_page
 from .host import Host, ticking
 from .own_skills import skill_folders
 from .settings import Settings, remembered
-
-DISK_FULL = "The disk is full. Free some space, then go on: nothing is lost."
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,8 @@ class Session:
     def withdraw_report(self) -> None:
         """Before an artifact changes, so that no kill leaves a report that says passed of a mixture."""
         run = self.run
-        self._report(
-            Ending(3, "cancel", f"Not finished. If it has stopped, go on with `opentopos {run.command}`."), True
-        )
+        message = f"Not finished. If it has stopped, go on with `opentopos {run.command}`."
+        self._report(Ending(3, "cancel", message), save=True)
         run.events.emit("resumable", logged=False, command=run.command, workspace=str(run.workspace.root))
 
     def _report(self, ending: Ending, save: bool) -> dict[str, Any]:
@@ -80,9 +76,8 @@ class Session:
                 state.stopped_for = ending.stop_reason if ending.exit_status > 1 else None
         report = build_report(run, ending, self._board.seconds, model)
         if save:
-            run.workspace.path("report.html").unlink(missing_ok=True)  # it must never be older than the report
-            write_json(run.workspace.path("run_report.json"), report)
             write_report_page(run.workspace, report)
+            write_json(run.workspace.path("run_report.json"), report)
         return report
 
     def _conclude(self, ending: Ending, save_report: bool) -> RunResult:
@@ -124,14 +119,9 @@ def open_session(
     workspace: Workspace, settings: Settings, host: Host, blender: Blender, *, unlock: bool = False
 ) -> Iterator[Session]:
     options = RunOptions(settings.fix_rounds, skill_folders(workspace), settings.image_choice, unlock, host.attached)
-    try:
-        with workspace.writing():
-            run = Run(workspace, blender, Events(workspace.path("events.jsonl"), host.listener), options)
-            if host.cancel.is_set():
-                run.cancel.set()
-            take_decisions(workspace, run.store, run.sources)
-            yield Session(run, host)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise Stopped("disk", DISK_FULL) from None
-        raise InputError(f"{error.filename or workspace.root}: {error.strerror or error}") from error
+    with explaining_file_errors(workspace.root), workspace.writing():
+        run = Run(workspace, blender, Events(workspace.path("events.jsonl"), host.listener), options)
+        if host.cancel.is_set():
+            run.cancel.set()
+        take_decisions(workspace, run.store, run.sources)
+        yield Session(run, host)

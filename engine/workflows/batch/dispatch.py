@@ -3,15 +3,15 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ...substrate.errors import Stopped
 from .jobs import Job
 from .one_job import Delivery, Terms, failure
 from .pools import TOTAL_CAP, Pool
-from .result_tables import Result
+from .tally import Progress
 
 POLL_SECONDS = 0.2
 WIND_DOWN_SECONDS = 8
@@ -25,42 +25,44 @@ class Halt:
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, terms: Terms, jobs: list[Job], cancel: threading.Event) -> None:
-        self.halt: Halt | None = None
-        self.running: dict[Future[Delivery], Job] = {}
-        self._pool = pool
-        self._terms = terms
-        self._queue = deque(jobs)
-        self._cancel = cancel
+    def __init__(self, pool: Pool, terms: Terms, progress: Progress, cancel: threading.Event) -> None:
+        self._pool, self._terms, self._progress, self._cancel = pool, terms, progress, cancel
+        self._halt: Halt | None = None
+        self._running: dict[Future[Delivery], Job] = {}
+        self._queue: deque[Job] = deque()
         self._outages = 0
 
-    def run(self, on_result: Callable[[Result], None], on_tick: Callable[[], None]) -> None:
+    def run(self, jobs: list[Job]) -> Halt | None:
+        self._queue.extend(jobs)
         try:
-            while (self._queue or self.running) and not self._cancel.is_set():
-                for _ in range(min(len(self._queue), self._pool.capacity() - len(self.running))):
+            while (self._queue or self._running) and not self._cancel.is_set():
+                for _ in range(min(len(self._queue), self._pool.capacity() - len(self._running))):
                     job = self._queue.popleft()
-                    self.running[self._pool.submit(job)] = job
-                on_tick()
-                self._collect(on_result)
+                    self._running[self._pool.submit(job)] = job
+                self._progress.tick(self._pool.spent())
+                self._collect()
         except Stopped as stop:
             self._stop_all(3, stop.message)
-        if self._queue or self.running:
+        if self._queue or self._running:
             self._stop_all(3, "Cancelled.")
             self._pool.cancel()
             deadline = time.monotonic() + WIND_DOWN_SECONDS
-            while self.running and time.monotonic() < deadline:
-                self._collect(on_result)
+            while self._running and time.monotonic() < deadline:
+                self._collect()
+        return self._halt
 
-    def _collect(self, on_result: Callable[[Result], None]) -> None:
-        for future in wait(self.running, POLL_SECONDS, FIRST_COMPLETED).done:
-            job = self.running.pop(future)
+    def _collect(self) -> None:
+        for future in wait(self._running, POLL_SECONDS, FIRST_COMPLETED).done:
+            job = self._running.pop(future)
             if future.cancelled():
                 self._stop_all(3, "The cluster dropped the batch's tasks.")
                 continue
             error = future.exception()
             delivery = failure(job, self._terms, error) if error else future.result()
             self._weigh(job, delivery)
-            on_result(delivery.result)
+            with suppress(Stopped):
+                self._progress.spent = self._pool.spent()
+            self._progress.add(delivery.result)
 
     def _weigh(self, job: Job, delivery: Delivery) -> None:
         result = delivery.result
@@ -70,11 +72,11 @@ class Dispatcher:
             self._stop_all(2, result.message)
         elif delivery.dooms == "model":
             self._queue = deque(other for other in self._queue if other.model != job.model)
-            self.halt = self.halt or Halt(2, result.message)
+            self._halt = self._halt or Halt(2, result.message)
         elif out_of_means or self._outages >= MAX_OUTAGES_RUNNING:
             self._stop_all(3, result.message)
 
     def _stop_all(self, exit_status: int, message: str) -> None:
         """Start no more jobs. Those that are running end by themselves."""
         self._queue.clear()
-        self.halt = self.halt or Halt(exit_status, message)
+        self._halt = self._halt or Halt(exit_status, message)

@@ -43,13 +43,13 @@ class Pool(Protocol):
     def cancel(self) -> None: ...
 
 
+@dataclass(frozen=True)
 class LocalPool:
-    def __init__(self, terms: Terms, host: Host, budget: Budget, threads: ThreadPoolExecutor, capacity: int) -> None:
-        self._terms = terms
-        self._host = host
-        self._budget = budget
-        self._threads = threads
-        self._capacity = capacity
+    _terms: Terms
+    _host: Host
+    _budget: Budget
+    _threads: ThreadPoolExecutor
+    _capacity: int
 
     def capacity(self) -> int:
         return self._capacity

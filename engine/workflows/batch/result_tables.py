@@ -6,7 +6,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ...backends.ledger import Ledger
 from ...substrate.documents import parse_json, read_bytes
@@ -21,6 +21,8 @@ _STATUS_AFTER: dict[str, Status] = {
     **dict.fromkeys(("passed", "max_iterations", "regression", "saturation"), "not passed"),
     "failed": "failed",
 }
+_ARTIFACTS = {"glb": "object.glb", "urdf": "object.urdf", "picture": "view_000.png"}
+_LINKS = [("report", "report.html"), *((key, f"artifacts/{name}") for key, name in _ARTIFACTS.items())]
 
 
 @dataclass(frozen=True)
@@ -49,33 +51,22 @@ def read_result(job: Job, out: Path) -> tuple[Result, float]:
     """Also gives what the workspace has spent. One that can't be read counts as waiting, and fails when it is run."""
     result, charged = Result(job.name, job.prompt, model=job.model), 0.0
     workspace = Workspace(out / job.name)
-
-    def link(name: str) -> str | None:
-        return f"{job.name}/{name}" if workspace.path(name).is_file() else None
-
     with suppress(InputError, OSError, LookupError, TypeError):
         ledger = Ledger(workspace)
         totals, charged = ledger.totals(), ledger.charged()
         result = replace(result, cost_usd=totals.cost_usd, cost_estimated=totals.estimated, model_calls=totals.calls)
         report_file = workspace.path("run_report.json")
         report = parse_json(read_bytes(report_file), str(report_file))
-        # The page is written last: without a current one, the run was killed before its end.
-        if workspace.path("report.html").stat().st_mtime >= report_file.stat().st_mtime:
-            result = replace(
-                result,
-                status="passed" if report["passed"] else _STATUS_AFTER.get(report["stop_reason"], "stopped"),
-                passed=bool(report["passed"]),
-                score=report["verdict"]["score"] if report["verdict"] else None,
-                errors=sum(finding["severity"] == "error" for finding in report["findings"]),
-                seconds=report["seconds"],
-                model=report["model"],
-                stop_reason=report["stop_reason"],
-                message=report["message"],
-                glb=link("artifacts/object.glb"),
-                urdf=link("artifacts/object.urdf"),
-                picture=link("artifacts/view_000.png"),
-                report=link("report.html"),
-            )
+        links: dict[str, Any] = {key: f"{job.name}/{file}" for key, file in _LINKS if workspace.path(file).is_file()}
+        result = replace(
+            result,
+            **{name: report[name] for name in ("seconds", "model", "stop_reason", "message")},
+            **links,
+            status="passed" if report["passed"] else _STATUS_AFTER.get(report["stop_reason"], "stopped"),
+            passed=bool(report["passed"]),
+            score=report["verdict"]["score"] if report["verdict"] else None,
+            errors=sum(finding["severity"] == "error" for finding in report["findings"]),
+        )
     return result, charged
 
 

@@ -1,6 +1,5 @@
 """The batch workflow. Its only state is the workspaces, so running it again goes on where it stopped."""
 
-import errno
 import math
 import shutil
 import threading
@@ -18,11 +17,10 @@ from ...critic.rubric import Rubric
 from ...orchestrator.planning import read_plan
 from ...orchestrator.state import StateFile
 from ...substrate.documents import read_document
-from ...substrate.errors import InputError, Stopped
+from ...substrate.errors import InputError, explaining_file_errors
 from ...substrate.events import Listener
 from ...substrate.workspace import Workspace
 from ..new_workspace import images_digest
-from ..session import DISK_FULL
 from ..settings import resolve_settings
 from .dispatch import Dispatcher, Halt
 from .gallery import cost_text, tally
@@ -93,7 +91,7 @@ def _folder_fault(job: Job, folder: Path) -> str | None:
 def run_batch(
     jobs: list[Job], terms: Terms, limits: Limits, scheduler: str | None, listener: Listener, cancel: threading.Event
 ) -> BatchResult:
-    try:
+    with explaining_file_errors(terms.out):
         check_batch(jobs, terms, limits)
         with _only_batch_in(terms.out):
             standing = [read_result(job, terms.out) for job in jobs]
@@ -104,12 +102,8 @@ def run_batch(
             halt = None
             if open_jobs:
                 with _pool(scheduler, terms, limits, spent, open_jobs) as pool:
-                    halt = _work(pool, Dispatcher(pool, terms, open_jobs, cancel), progress)
+                    halt = Dispatcher(pool, terms, progress, cancel).run(open_jobs)
             progress.write()
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise Stopped("disk", DISK_FULL) from None
-        raise InputError(f"{error.filename or terms.out}: {error.strerror or error}") from error
     return _ending(list(progress.results.values()), halt)
 
 
@@ -120,24 +114,6 @@ def _spent_by_former_rows(out: Path, current: Container[str]) -> dict[str, float
             with suppress(InputError):
                 spent[str(workspace.root)] = Ledger(workspace).charged()
     return spent
-
-
-def _work(pool: Pool, dispatcher: Dispatcher, progress: Progress) -> Halt | None:
-    spent = pool.spent()
-
-    def tick() -> None:
-        nonlocal spent
-        spent = pool.spent()
-        progress.tick(spent)
-
-    def add(result: Result) -> None:
-        nonlocal spent
-        with suppress(Stopped):
-            spent = pool.spent()
-        progress.add(result, spent)
-
-    dispatcher.run(add, tick)
-    return dispatcher.halt
 
 
 def _pool(
