@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .engine.substrate.errors import InputError
-    from .engine.workflows.api import export, make
+    from .engine.workflows.api import export, make, variants
     from .engine.workflows.session import RunResult
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "RunResult", "export", "make", "register", "unregister"]
+__all__ = ["InputError", "RunResult", "export", "make", "register", "unregister", "variants"]
 
 # Loaded on first use, because Blender must not import the engine's libraries.
 _API_MODULES = {
@@ -17,6 +17,7 @@ _API_MODULES = {
     "RunResult": ".engine.workflows.session",
     "export": ".engine.workflows.api",
     "make": ".engine.workflows.api",
+    "variants": ".engine.workflows.api",
 }
 
 

@@ -120,6 +120,10 @@ class Family:
                 entries[name] = entry | ({} if value == defaults[name] else {"default": defaults[name]})
         return self.written | {"parameters": entries} if entries else self.written
 
+    def with_parameter(self, name: str, fields: Data) -> "Family":
+        entries = self.written["parameters"]
+        return Family(self.written | {"parameters": entries | {name: entries[name] | fields}}, self.source)
+
     def _names(self, evaluation: Evaluation, values: Setting) -> dict[str, Value]:
         names: dict[str, Value] = dict(values)
         for name in self._order:

@@ -1,12 +1,17 @@
-"""The `batch` command."""
+"""The `batch` and `variants` commands."""
 
 import argparse
 import json
 import sys
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..substrate.events import Event
 from .console import Console
+
+if TYPE_CHECKING:
+    from ..workflows.batch.whole_batch import BatchResult
 
 DEFAULT_MAX_TOTAL_COST = 100.0
 
@@ -51,6 +56,30 @@ def run(given: argparse.Namespace, console: Console) -> int:
     where = f"on the workers of {given.scheduler}" if given.scheduler else "on this machine"
     console.say(f"{len(jobs)} assets into {out}, {where}, for ${limits.max_total_cost:g} at most.", sys.stderr)
     result = run_batch(jobs, terms, limits, given.scheduler, lambda event: _show(console, event), console.cancel)
+    return _conclude(console, out, result)
+
+
+def variants(given: argparse.Namespace, console: Console) -> int:
+    from ..workflows.batch.variants import make_variants
+    from .parser import settings_options
+
+    out = given.out or Path(f"{given.directory.resolve()}-variants")
+    more = {name: getattr(given, name) for name in ("count", "seed", "formats", "scheduler")}
+    more |= {"render": not given.no_render, "at_once": given.assets}
+    show = partial(_show, console)
+    return _conclude(
+        console, out, make_variants(given.directory, out, settings_options(given), show, console.cancel, **more)
+    )
+
+
+def worker(given: argparse.Namespace, console: Console) -> int:
+    from ..workflows.batch.worker_processes import serve
+
+    serve()
+    return 0
+
+
+def _conclude(console: Console, out: Path, result: "BatchResult") -> int:
     console.say(f"\nGallery  {out / 'index.html'}\nTables   {out / 'results.csv'}, {out / 'results.jsonl'}")
     if result.exit_status == 2:
         return console.fail(2, result.message)
@@ -67,7 +96,8 @@ def _duration(seconds: float) -> str:
 def _outlook(event: Event) -> str:
     left = [_duration(event["seconds_left"])] if event["seconds_left"] else []
     left += [f"${event['cost_left_usd']:.2f}"] if event["cost_left_usd"] else []
-    return f"${event['spent_usd']:.2f} spent" + (f"; about {' and '.join(left)} to go" if left else "")
+    spent = [f"${event['spent_usd']:.2f} spent"] if event["spent_usd"] else []
+    return "; ".join(spent + ([f"about {' and '.join(left)} to go"] if left else [])) or "no cost so far"
 
 
 def _show(console: Console, event: Event) -> None:

@@ -85,7 +85,7 @@ def build(given: Namespace, console: Console) -> int:
     """Also `material`. Much of a rebuild is starting Blender and importing the engine, so they go side by side."""
     more = {"render": not given.no_render, "formats": given.formats}
     if given.command == "build":
-        more |= {"fit_limits": given.fit_limits, "values": dict(given.set or ())}
+        more |= _named(given, "fit_limits", "fit_ranges") | {"values": dict(given.set or ())}
     elif given.color or given.finish:
         more["material"] = _named(given, "material", "color", "finish")
     else:
@@ -153,4 +153,11 @@ def doctor(given: Namespace, console: Console) -> int:
 COMMANDS = {
     command.__name__: command for command in (make, demo, resume, edit, restore, build, check, simulate, doctor)
 }
-COMMANDS |= {"export": export, "material": build, "eval": evaluation, "batch": batch.run}
+COMMANDS |= {
+    "export": export,
+    "material": build,
+    "eval": evaluation,
+    "batch": batch.run,
+    "variants": batch.variants,
+    "worker": batch.worker,
+}

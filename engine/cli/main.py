@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     console = Console(arguments.attached)
     try:
-        with console.cancellable(BATCH_GRACE_SECONDS if arguments.command == "batch" else GRACE_SECONDS):
+        with console.cancellable(BATCH_GRACE_SECONDS if arguments.command in ("batch", "variants") else GRACE_SECONDS):
             from .commands import COMMANDS
 
             return COMMANDS[arguments.command](arguments, console)

@@ -112,11 +112,21 @@ def build_parser() -> argparse.ArgumentParser:
     material.add_argument("material", metavar="NAME", help="a material of the design, or a part")
     material.add_argument("--color", "--colour", type=_color, metavar="RRGGBB", help="in hexadecimal sRGB")
     material.add_argument("--finish", type=str.lower, choices=("matte", "satin", "gloss"))
-    for sub in (build, material):
+    variants = command("variants", "Make checked variants of a parametric asset, with no model.", directory=True)
+    variants.add_argument("--count", type=int, default=12, metavar="N", help="default: %(default)s")
+    variants.add_argument("--seed", type=int, default=0, metavar="S", help="default: %(default)s")
+    variants.add_argument("--out", type=Path, metavar="FOLDER", help="default: DIR-variants, beside DIR")
+    variants.add_argument("--assets", type=int, metavar="N", help="variants in work at once (default: the cores)")
+    variants.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+    commands.add_parser("worker").set_defaults(attached=False)  # one of the processes of `variants`
+    for sub in (build, material, variants):
         sub.add_argument("--no-render", action="store_true", help="skip the pictures")
         sub.add_argument("--formats", type=_words, metavar="LIST", help="the exports to write, such as glb,urdf")
     build.add_argument(
         "--set", type=_assignment, nargs="+", action="extend", metavar="NAME=VALUE", help="change parameters, for good"
+    )
+    build.add_argument(
+        "--fit-ranges", action="store_true", help="narrow the parameters' ranges to where the checks pass"
     )
     build.add_argument("--fit-limits", action="store_true", help="narrow colliding joints to their free range")
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)

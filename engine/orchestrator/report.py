@@ -13,6 +13,7 @@ from .executor import failures, outdated_artifacts
 from .inspection import Inspection
 from .narrowing import MIN_TRAVEL_KEPT, narrowed_shares
 from .planning import plan_has
+from .ranges import standing_check
 from .run import Run
 from .state import same_shapes
 
@@ -116,6 +117,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "verdict": ending.verdict.model_dump(mode="json") if ending.verdict else None,
         "findings": [finding.model_dump(mode="json") for finding in findings],
         "narrowed": narrowed_shares(run.sources) if has_design else {},
+        "parameters": run.sources.design().parameters if has_design else {},
         "parts": _part_rows(run),
         "iterations": [
             {
@@ -135,6 +137,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "notes": [
             *(note for notes, _ in exports for note in notes),
             *(run.sources.overrides() if has_design else ()),
+            *(check.notes if (check := standing_check(run)) else ()),
             *(failures(run).values() if run.delivering else ()),
             *(run.gateway.notes() if run.gateway else ()),
         ],

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
@@ -138,14 +139,18 @@ class Sources:
                     if blob and match[2] == "py":
                         record.add_version(blob, self._briefs.get(match[1]))
 
-    def version(self) -> str:
+    def version(self, without: Container[str] = ()) -> str:
         """Changes with any file under src/ that an export or a picture may depend on."""
         root, files = self.path(""), self.snapshot()
         for path in root.rglob("[!.]*"):
             name = path.relative_to(root).as_posix()
             if name not in (DESIGN, JOINTS, "build.py") and not _PART_FILE.fullmatch(name) and path.is_file():
                 files[name] = digest(read_bytes(self.path(name), 10 * MAX_MESH_BYTES))
-        return version_of(files)
+        return version_of({name: blob for name, blob in files.items() if name not in without})
+
+    def family_version(self) -> str:
+        """The same at every setting of the parameters."""
+        return digest(self.family().digest, self.version(without=(DESIGN, JOINTS)))
 
     def write_script(self, part: str, source: str, brief: str, surroundings: list[str]) -> None:
         """Store an agent's script, unless the user has claimed the part meanwhile."""

@@ -109,6 +109,11 @@ class Narrowing(Record):
     requested: bool = False  # with --fit-limits
 
 
+class FamilyCheck(Record):
+    version: str  # of the family as the check left it
+    notes: list[str]
+
+
 class Revision(Record):
     """The asset as it was before an edit."""
 
@@ -146,6 +151,7 @@ class State(Record):
     verdicts: dict[str, Verdict] = {}
     outcome: Outcome | None = None
     narrowings: list[Narrowing] = []
+    family: FamilyCheck | None = None
     revisions: list[Revision] = []
     tasks: dict[str, TaskRecord] = {}
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from ..substrate.events import Listener
 from . import export as exporting
 from . import make as workflows
+from .batch.variants import make_variants
+from .batch.whole_batch import BatchResult
 from .host import Host
 from .new_workspace import Order
 from .session import RunResult
@@ -50,3 +52,30 @@ def export(
 ) -> exporting.ExportResult:
     """Write a workspace's asset into the folder `to`, as `opentopos export` does. Bad input raises InputError."""
     return exporting.export(Path(directory), target, Path(to), triangles, {"blender": blender}, Host())
+
+
+def variants(
+    directory: PathLike,
+    count: int,
+    *,
+    out: PathLike,
+    seed: int = 0,
+    render: bool = True,
+    formats: Sequence[str] | None = None,
+    scheduler: str | None = None,
+    blender: PathLike | None = None,
+    on_event: Listener | None = None,
+    cancel: threading.Event | None = None,
+) -> BatchResult:
+    """Make variants of a parametric asset, as `opentopos variants` does. Each of `.results` has its `parameters`."""
+    setting = {"blender": blender}, on_event or (lambda _: None), cancel or threading.Event()
+    return make_variants(
+        Path(directory),
+        Path(out),
+        *setting,
+        count=count,
+        seed=seed,
+        render=render,
+        formats=formats,
+        scheduler=scheduler,
+    )

@@ -1,10 +1,12 @@
 """The workflows that change a workspace and call no model."""
 
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..orchestrator import ranges
 from ..orchestrator.decisions import Decision, decide
 from ..orchestrator.executor import deliver, outdated_artifacts
 from ..orchestrator.narrowing import narrow_limits, widen_limits
@@ -20,10 +22,16 @@ from .simulate import SimulationResult, simulate
 
 
 @contextmanager
-def _session(directory: Path, options: dict[str, Any], host: Host) -> Iterator[Session]:
+def open_workspace(directory: Path, options: dict[str, Any], host: Host) -> Iterator[Session]:
     workspace, settings = existing_workspace(directory, with_design=True), resolve_settings(options)
     with host.children(settings.blender) as blender, open_session(workspace, settings, host, blender) as session:
         yield session
+
+
+def checked_formats(formats: Collection[str]) -> Collection[str]:
+    if unknown := [name for name in formats if name not in EXPORTS]:
+        raise InputError(f"There is no format {unknown[0]!r}. The formats: {', '.join(EXPORTS)}.")
+    return formats
 
 
 def build(
@@ -33,13 +41,13 @@ def build(
     *,
     render: bool = True,
     fit_limits: bool = False,
+    fit_ranges: bool = False,
     formats: Collection[str] | None = None,
     material: dict[str, Any] | None = None,
     values: dict[str, Any] | None = None,
 ) -> RunResult:
     """`material` holds the `material`, `color` and `finish` of a change to make first, and `values` parameters'."""
-    if unknown := [name for name in formats or () if name not in EXPORTS]:
-        raise InputError(f"There is no format {unknown[0]!r}. The formats: {', '.join(EXPORTS)}.")
+    checked_formats(formats or ())
 
     def work(run: Run) -> Ending:
         if fit_limits:
@@ -51,10 +59,12 @@ def build(
                 narrow_limits(run.sources, inspection.assembly, inspection.findings, requested=True)
                 if run.sources.joints().current != before:
                     state.user_changed()
+        if fit_ranges and run.sources.family().parameters:
+            ranges.fit_ranges(run, math.inf)
         deliver(run, render, formats)
         return measured_ending(run)
 
-    with _session(directory, options, host) as session:
+    with open_workspace(directory, options, host) as session:
         for action, fields in (("parameters", values and {"values": values}), ("material", material)):
             if fields:
                 with session.run.store.changing():
@@ -65,7 +75,7 @@ def build(
 
 def refresh(directory: Path, options: dict[str, Any], host: Host) -> RunResult:
     """`check` for the panel, which also needs its decisions kept, and the scene and the status brought up to date."""
-    with _session(directory, options, host) as session:
+    with open_workspace(directory, options, host) as session:
         return session.carry_out(lambda: measured_ending(session.run), save_report=False)
 
 
@@ -76,7 +86,7 @@ def restore(directory: Path, options: dict[str, Any], host: Host) -> RunResult:
         deliver(run)
         return measured_ending(run)
 
-    with _session(directory, options, host) as session:
+    with open_workspace(directory, options, host) as session:
         with session.run.store.changing() as state:
             if not state.revisions:
                 raise InputError(f"{directory} has no earlier version: it has not been changed with `edit`.")
@@ -87,7 +97,7 @@ def restore(directory: Path, options: dict[str, Any], host: Host) -> RunResult:
 
 
 def simulate_workspace(directory: Path, options: dict[str, Any], host: Host) -> SimulationResult:
-    with _session(directory, options, host) as session:
+    with open_workspace(directory, options, host) as session:
         run = session.run
         assembled = run.inspector.assemble()
         if assembled.missing_parts:

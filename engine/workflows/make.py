@@ -12,6 +12,7 @@ from ..backends.gateway import Gateway
 from ..backends.image_models import ImageModel
 from ..backends.replay import list_examples
 from ..orchestrator.planning import PLAN, plan_has
+from ..orchestrator.ranges import fit_ranges, needs_check
 from ..orchestrator.report import Ending, measured_ending
 from ..orchestrator.rounds import run_to_the_end
 from ..orchestrator.run import Run
@@ -25,6 +26,8 @@ from .new_workspace import Order, checked_text, create_workspace, new_folder
 from .own_skills import checked_skills, keep_skills
 from .session import RunResult, open_session
 from .settings import Settings, remember_settings, resolve_settings
+
+FAMILY_SECONDS = 30
 
 
 def make(order: Order, out: Path | None, options: dict[str, Any], host: Host) -> RunResult:
@@ -156,7 +159,12 @@ def _generate(
 
             def work() -> Ending:
                 run_to_the_end(run)
-                return measured_ending(run)
+                ending = measured_ending(run)
+                if ending.inspection and not ending.inspection.errors and needs_check(run):
+                    session.save_report(ending)  # whatever happens from here on, the asset is delivered
+                    run.events.emit("notice", message="The asset is ready. Checking its family; a cancel skips that.")
+                    fit_ranges(run, FAMILY_SECONDS)
+                return ending
 
             with warming_renderers(blender) if will_render and not host.blender else nullcontext():
                 return session.carry_out(work)

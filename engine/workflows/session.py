@@ -65,6 +65,9 @@ class Session:
         self._report(Ending(3, "cancel", message), save=True)
         run.events.emit("resumable", logged=False, command=run.command, workspace=str(run.workspace.root))
 
+    def save_report(self, ending: Ending) -> None:
+        self._report(ending, True)
+
     def _report(self, ending: Ending, save: bool) -> dict[str, Any]:
         run = self.run
         model = {} if run.state.replay else remembered(run.workspace)

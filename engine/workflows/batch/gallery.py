@@ -72,7 +72,7 @@ def _card(result: Result) -> str:
     message = f'<p class="message soft">{escape(result.message)}</p>' if result.message and not result.passed else ""
     return (
         f'<article data-status="{result.status}">{picture}<h2 class="soft">{escape(result.name)}</h2>'
-        f'<p class="prompt" dir="auto">{escape(result.prompt)}</p>{message}'
+        f'<p class="prompt" dir="auto">{escape(result.caption)}</p>{message}'
         f'<p class="facts">{" · ".join(facts)}</p><p class="links">{links}</p></article>'
     )
 
@@ -91,9 +91,9 @@ def write_gallery(out: Path, results: list[Result]) -> None:
 <title>{escape(out.name)} · OpenTopos</title>
 <style>{STYLE}{_CARD_STYLE}</style>
 <h1>{escape(out.name)}</h1>
-<p class="soft" id="summary">{tally(results)} · {cost_text(results)} · model-written and model-judged ·
+<p class="soft" id="summary">{tally(results)} · {cost_text(results)} · {(results[0] if results else Result).remark} ·
 <a href="results.csv">CSV</a> · <a href="results.jsonl">JSON Lines</a></p>
-<nav><input id="words" type="search" placeholder="Search prompts" aria-label="Search prompts">
+<nav><input id="words" type="search" placeholder="Search" aria-label="Search">
 <select id="status" aria-label="Status"><option value="">All</option>{options}</select></nav>
 <main>
 {cards}

@@ -1,32 +1,21 @@
 """One job, made or resumed. The same code runs in a thread here and on a cluster's worker."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from ...backends.faults import NoAccess, UnknownModel, without_keys
 from ...backends.ledger import Ledger
+from ...orchestrator.state import StateFile
 from ...substrate.errors import InputError, Stopped, TaskError
 from ...substrate.workspace import Workspace
 from ..host import Host
 from ..make import make, resume
-from ..new_workspace import Order
+from ..new_workspace import Order, images_digest
 from .jobs import Job
 from .result_tables import Result, read_result
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What all the jobs of a batch have in common. Never a key."""
-
-    out: Path
-    options: Mapping[str, Any]
-    rubrics: Mapping[str, Path]
-    plan: Path | None
-
-    def options_for(self, job: Job) -> dict[str, Any]:
-        return {**self.options, **({"model": job.model} if job.model else {})}
 
 
 @dataclass(frozen=True)
@@ -36,32 +25,64 @@ class Delivery:
     dooms: Literal["all", "model"] | None = None
 
 
-def make_asset(job: Job, terms: Terms, host: Host) -> Delivery:
-    """Whatever goes wrong is this job's result, and never the batch's end."""
-    folder, options = terms.out / job.name, terms.options_for(job)
-    try:
+@dataclass(frozen=True)
+class Terms:
+    """What all the jobs of a batch have in common, and how one is done. Never a key."""
+
+    calls_models: ClassVar[bool] = True
+
+    out: Path
+    options: Mapping[str, Any]
+    rubrics: Mapping[str, Path] = field(default_factory=dict)
+    plan: Path | None = None
+
+    def options_for(self, job: Job) -> dict[str, Any]:
+        return {**self.options, **({"model": job.model} if job.model else {})}
+
+    def folder_fault(self, job: Job) -> str | None:
+        folder = self.out / job.name
+        if (folder / "state.json").is_file():
+            # A damaged workspace fails by itself, later.
+            with suppress(InputError):
+                state = StateFile(Workspace(folder)).state
+                if (state.prompt, state.given_images) != (job.prompt, images_digest(job.images)):
+                    return f"{job.place}: {folder} was made from another prompt or image. Give the row another name."
+        elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            return f"{job.place}: {folder} exists, and is not a workspace."
+        return None
+
+    def standing(self, job: Job) -> tuple[Result, float]:
+        return read_result(job, self.out)
+
+    def work(self, job: Job, host: Host) -> Delivery | None:
+        """None if the job's workspace says how it went."""
+        folder, options = self.out / job.name, self.options_for(job)
         if (folder / "state.json").is_file():
             # A model that never answered may have been misspelt, and is not kept.
             resume(folder, options if Ledger(Workspace(folder)).entries else {"model": "", **options}, host)
         else:
-            make(Order(job.prompt, job.images, terms.rubrics, terms.plan), folder, options, host)
+            make(Order(job.prompt, job.images, self.rubrics, self.plan), folder, options, host)
+        return None
+
+
+def make_asset(job: Job, terms: Terms, host: Host) -> Delivery:
+    """Whatever goes wrong is this job's result, and never the batch's end."""
+    try:
+        return terms.work(job, host) or Delivery(terms.standing(job)[0])
     except Stopped as stop:
         return stoppage(job, terms, stop)
     except Exception as error:
         return failure(job, terms, error)
-    return Delivery(read_result(job, terms.out)[0])
 
 
 def stoppage(job: Job, terms: Terms, stop: Stopped) -> Delivery:
-    result = read_result(job, terms.out)[0]
+    result = terms.standing(job)[0]
     return Delivery(replace(result, status="stopped", passed=False, stop_reason=stop.reason, message=stop.message))
 
 
 def failure(job: Job, terms: Terms, error: BaseException) -> Delivery:
     message = without_keys(str(error) if isinstance(error, InputError | TaskError) else repr(error))
-    result = replace(
-        read_result(job, terms.out)[0], status="failed", passed=False, stop_reason="failed", message=message
-    )
+    result = replace(terms.standing(job)[0], status="failed", passed=False, stop_reason="failed", message=message)
     return Delivery(
         result, "all" if isinstance(error, NoAccess) else "model" if isinstance(error, UnknownModel) else None
     )

@@ -70,10 +70,10 @@ class LocalPool:
 def local_pool(terms: Terms, limits: Limits, spent: Mapping[str, float], jobs: list[Job]) -> Iterator[Pool]:
     settings = resolve_settings(dict(terms.options))
     # An asset mostly waits for its model, so there are more of them than cores.
-    capacity = limits.assets_at_once or min(16, max(4, usable_cores()))
+    capacity = limits.assets_at_once or (min(16, max(4, usable_cores())) if terms.calls_models else 2)
     with ThreadPoolExecutor(capacity, "opentopos-asset") as threads, Blender(settings.blender) as blender:
-        blender.warm_up()
-        for job in {job.model: job for job in jobs}.values():
+        blender.warm_up(trusted=terms.calls_models)
+        for job in {job.model: job for job in jobs if terms.calls_models}.values():
             _check_models(terms, job)
         blender.probe()
         budget = limits.budget(spent)

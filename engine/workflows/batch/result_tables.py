@@ -6,7 +6,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from ...backends.ledger import Ledger
 from ...substrate.documents import parse_json, read_bytes
@@ -27,6 +27,8 @@ _LINKS = [("report", "report.html"), *((key, f"artifacts/{name}") for key, name 
 
 @dataclass(frozen=True)
 class Result:
+    remark: ClassVar[str] = "model-written and model-judged"
+
     name: str
     prompt: str
     status: Status = "waiting"
@@ -45,6 +47,10 @@ class Result:
     urdf: str | None = None
     picture: str | None = None
     report: str | None = None
+
+    @property
+    def caption(self) -> str:
+        return self.prompt
 
 
 def read_result(job: Job, out: Path) -> tuple[Result, float]:
@@ -74,9 +80,12 @@ def write_tables(out: Path, results: list[Result]) -> None:
     rows = [asdict(result) for result in results]
     write_file(out / "results.jsonl", "".join(json.dumps({"version": 1, **row}) + "\n" for row in rows))
     table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(field.name for field in fields(Result))
-    writer.writerows(map(_as_cell, row.values()) for row in rows)
+    for row in rows:
+        row |= {f"parameters.{name}": value for name, value in row.pop("parameters", {}).items()}
+    columns = [*(field.name for field in fields(Result)), *(name for row in rows for name in row)]
+    writer = csv.DictWriter(table, list(dict.fromkeys(columns)))
+    writer.writeheader()
+    writer.writerows({name: _as_cell(value) for name, value in row.items()} for row in rows)
     # Excel reads UTF-8 only with the mark.
     write_file(out / "results.csv", table.getvalue().encode("utf-8-sig"))
 

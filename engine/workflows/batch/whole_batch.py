@@ -3,7 +3,7 @@
 import math
 import shutil
 import threading
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -15,21 +15,22 @@ from filelock import FileLock, Timeout
 from ...backends.ledger import Ledger
 from ...critic.rubric import Rubric
 from ...orchestrator.planning import read_plan
-from ...orchestrator.state import StateFile
 from ...substrate.documents import read_document
 from ...substrate.errors import InputError, explaining_file_errors
 from ...substrate.events import Listener
+from ...substrate.processes import usable_cores
 from ...substrate.workspace import Workspace
-from ..new_workspace import images_digest
 from ..settings import resolve_settings
 from .dispatch import Dispatcher, Halt
 from .gallery import cost_text, tally
 from .jobs import Job, refuse
 from .one_job import Terms
 from .pools import Limits, Pool, local_pool
-from .result_tables import FINISHED, Result, read_result
+from .result_tables import FINISHED, Result
 from .tally import Progress
+from .worker_processes import process_pool
 
+JOBS_PER_PROCESS = 8
 LOCK = ".batch.lock"
 # Says that the tables in this folder are ours to replace.
 MARK = ".batch"
@@ -60,7 +61,7 @@ def checked_terms(out: Path, options: dict[str, Any], rubrics: Mapping[str, Path
 
 def check_batch(jobs: list[Job], terms: Terms, limits: Limits) -> None:
     """Everything that can be refused without a model or Blender. Writes nothing."""
-    faults = [fault for job in jobs if (fault := _folder_fault(job, terms.out / job.name))]
+    faults = [fault for job in jobs if (fault := terms.folder_fault(job))]
     if not (terms.out / MARK).exists():
         faults += [
             f"{terms.out / name} is no batch's, and would be replaced"
@@ -76,31 +77,27 @@ def check_batch(jobs: list[Job], terms: Terms, limits: Limits) -> None:
     refuse(faults)
 
 
-def _folder_fault(job: Job, folder: Path) -> str | None:
-    if (folder / "state.json").is_file():
-        # A damaged workspace fails by itself, later.
-        with suppress(InputError):
-            state = StateFile(Workspace(folder)).state
-            if (state.prompt, state.given_images) != (job.prompt, images_digest(job.images)):
-                return f"{job.place}: {folder} was made from another prompt or image. Give the row another name."
-    elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        return f"{job.place}: {folder} exists, and is not a workspace."
-    return None
-
-
 def run_batch(
-    jobs: list[Job], terms: Terms, limits: Limits, scheduler: str | None, listener: Listener, cancel: threading.Event
+    jobs: list[Job],
+    terms: Terms,
+    limits: Limits,
+    scheduler: str | None,
+    listener: Listener,
+    cancel: threading.Event,
+    prepare: Callable[[], None] = lambda: None,
 ) -> BatchResult:
+    """`prepare` is called once the folder is ours."""
     with explaining_file_errors(terms.out):
         check_batch(jobs, terms, limits)
         with _only_batch_in(terms.out):
-            standing = [read_result(job, terms.out) for job in jobs]
+            standing = [terms.standing(job) for job in jobs]
             spent = {str(Workspace(terms.out / result.name).root): charged for result, charged in standing}
             spent |= _spent_by_former_rows(terms.out, spent)
             progress = Progress(terms.out, [result for result, _ in standing], listener)
             open_jobs = [job for job in jobs if progress.results[job.name].status not in FINISHED]
             halt = None
             if open_jobs:
+                prepare()
                 with _pool(scheduler, terms, limits, spent, open_jobs) as pool:
                     halt = Dispatcher(pool, terms, progress, cancel).run(open_jobs)
             progress.write()
@@ -120,6 +117,10 @@ def _pool(
     scheduler: str | None, terms: Terms, limits: Limits, spent: Mapping[str, float], jobs: list[Job]
 ) -> AbstractContextManager[Pool]:
     if scheduler is None:
+        # Jobs that wait for no model need a process for each core, once there are enough to repay its start.
+        processes = min(limits.assets_at_once or usable_cores(), len(jobs) // JOBS_PER_PROCESS)
+        if processes > 1 and not terms.calls_models:
+            return process_pool(terms, processes)
         return local_pool(terms, limits, spent, jobs)
     if find_spec("distributed") is None:
         raise InputError("--scheduler needs Dask: install OpenTopos with its `cluster` extra.")
@@ -138,15 +139,19 @@ def _only_batch_in(out: Path) -> Iterator[None]:
         raise InputError(f"{out}: another batch is working in this folder") from None
     try:
         (out / MARK).touch()
-        # What a killed batch left half-made.
-        for leftover in (*out.glob(".opentopos-*"), *out.glob(".partial-*")):
-            if leftover.is_dir():
-                shutil.rmtree(leftover, ignore_errors=True)
-            else:
-                leftover.unlink()
+        _remove_scratch(out)  # a killed batch's
         yield
+        _remove_scratch(out)
     finally:
         lock.release()
+
+
+def _remove_scratch(out: Path) -> None:
+    for leftover in (*out.glob(".opentopos-*"), *out.glob(".partial-*")):
+        if leftover.is_dir():
+            shutil.rmtree(leftover, ignore_errors=True)
+        else:
+            leftover.unlink()
 
 
 def _ending(results: list[Result], halt: Halt | None) -> BatchResult:
@@ -158,5 +163,5 @@ def _ending(results: list[Result], halt: Halt | None) -> BatchResult:
     if any(result.stop_reason == "handoff" for result in results):
         lines.append("Requests are waiting in the workspaces: see handoff/README.md in any of them.")
     if statuses - set(FINISHED):
-        lines.append("Run the same batch again to go on with those that are not finished.")
+        lines.append("Run the same command again to go on with those that are not finished.")
     return BatchResult(status, "\n".join(lines), results)

@@ -1,6 +1,7 @@
 """Families in whole runs, and changing their parameters afterwards."""
 
 import json
+import time
 
 import pytest
 import yaml
@@ -117,3 +118,37 @@ def test_a_family_is_made_whole_and_an_edit_moves_a_parameter(runs):
         "value": 0.6,
         "default": 0.4,
     }
+
+
+@pytest.mark.slow
+def test_a_range_that_fails_is_narrowed_and_the_asset_stands(runs, monkeypatch):
+    monkeypatch.setattr("opentopos.engine.workflows.make.FAMILY_SECONDS", 1000)
+    drifting = {"Block": {"box": [[-0.02, -0.2, 0.1], [0.02, "-0.15 - max(0, width - 0.7) / 10", 0.14]]}}
+    design = patch_design(parametric_chest(), {"parts": drifting})
+    model = modeller(design, part_Knob=["I can't."])
+    result = runs.make(model)
+    assert result.passed and result.report["verdict"] and "artifacts/object.glb" in result.report["files"]
+    assert model.kinds.count("design") == 2 and "With width = 0.9" in model.said_to("design", 1)
+    parameters = stored_design(runs.root)["parameters"]
+    assert 0.64 < parameters["width"]["range"][1] <= 0.71 and parameters["knob"]["options"] == [False]
+    assert parameters["blocks"] == design["parameters"]["blocks"]
+    assert any(note.startswith("width was narrowed from 0.3 to 0.9 m to 0.3 to") for note in result.report["notes"])
+
+    again = build(runs.root, {}, runs.host(), render=False).report
+    assert (again["stop_reason"], again["verdict"], again["notes"]) == (
+        "passed",
+        *map(result.report.get, ("verdict", "notes")),
+    )
+
+
+@pytest.mark.slow
+def test_a_cancel_during_the_check_of_the_family_leaves_the_asset_passed(runs):
+    def listen(event):
+        if "Checking its family" in event.get("message", ""):
+            assert json.loads((runs.root / "run_report.json").read_bytes())["passed"]
+            host.cancel.set()
+            time.sleep(0.3)
+
+    host = runs.host(listener=listen)
+    result = runs.make(modeller(), host)
+    assert result.exit_status == 0 and "cut short after no settings" in result.report["notes"][0]
