@@ -11,12 +11,9 @@ from ..motion.trajectory import Trajectory
 from ..substrate.progress import counting
 from .broad_phase import Pair, pairs_that_can_meet
 from .contacts import Collision, Unmeasured, first_collision
-from .joint_space import colliding_pose
+from .gears import sufficient_part
 from .scene import Scene
 from .shapes import boxes_of
-
-MANY_TURNS = 15.0  # radians, of the joints between two bodies: beyond this, ruling out all their phases may be quicker
-FEW_CELLS = 100
 
 
 class FreeTravel:
@@ -54,21 +51,16 @@ class FreeTravel:
         for end in reversed(self.ranges[driver.name]):
             if not (whole := Trajectory.of(mechanism, driver.name, end, {})):
                 continue
-            trajectory, result = whole.up_to_repeat(down + up), None
-            if trajectory.turning_rate(down + up) * abs(trajectory.end) < MANY_TURNS or not self._is_clear(whole, pair):
+            result = None
+            if needed := sufficient_part(self.scene, whole, pair):
+                trajectory = needed.up_to_repeat(down + up)
                 result = first_collision(self.scene, trajectory, pair)
-                if not result and abs(trajectory.end) < min(abs(end), period):
+                if not result and trajectory.end != needed.end:
                     result = Unmeasured(pair, "turns", trajectory.pose(1))
             if result:
                 yield result
             elif abs(end) >= period:
                 return  # the other way goes through the same poses
-
-    def _is_clear(self, trajectory: Trajectory, pair: Pair) -> bool:
-        """A short search, which fails where the bodies clear each other only by keeping in step, as gears do."""
-        ranges = {name: (value, value) for name, value in trajectory.held.items()}
-        ranges[trajectory.driver] = min(trajectory.end, 0), max(trajectory.end, 0)
-        return not colliding_pose(self.scene, pair, ranges, FEW_CELLS)
 
     def of(self, motion: Motion) -> Range:
         """The part of a joint's travel that its driver is free to take it through; all of it, for a passive one."""

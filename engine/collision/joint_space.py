@@ -62,6 +62,13 @@ def free_until(scene: Scene, pair: Pair, ranges: Mapping[str, Range], driver: st
     return scene.remembered(float, inputs, lambda: [_Search(scene, pair, ranges, driver).first_doubt(driver)])[0]
 
 
+def triangles_in_doubt(scene: Scene, pair: Pair, ranges: Mapping[str, Range]) -> tuple[Array, Array]:
+    """Of each body's eroded surface, what could meet the other body if the joints between them were independent."""
+    return next(
+        (cell.sides for cell, _ in _Search(scene, pair, ranges).doubtful(lambda *_: 0)), (np.zeros((3, 3, 0)),) * 2
+    )
+
+
 def _key(scene: Scene, pair: Pair, ranges: Mapping[str, Range]) -> list[object]:
     down, up = scene.mechanism.branches(*pair)
     inside = scene.mechanism.relative(*pair, {name: np.linspace(*ends, 8) for name, ends in ranges.items()})
@@ -90,7 +97,7 @@ class _Search:
             """As cells shrink, much surface stays in doubt only around a real collision."""
             return -math.sqrt(math.prod(areas_of(side).sum() for side in cell.sides)) / moved
 
-        for cell, finest in self._doubtful(promise):
+        for cell, finest in self.doubtful(promise):
             line = {name: self._tried(name, ends, finest) for name, ends in cell.ranges.items()}
             if along := self._culled(replace(cell, ranges=line), finely=False):
                 pose = max(along[1], key=self._shared_volume)
@@ -121,11 +128,11 @@ class _Search:
         def nearest(cell: _Cell) -> float:
             return min(cell.ranges[driver], key=abs)
 
-        cells = enumerate(self._doubtful(lambda cell, _: abs(nearest(cell))))
+        cells = enumerate(self.doubtful(lambda cell, _: abs(nearest(cell))))
         doubts = (nearest(cell) for number, (cell, finest) in cells if finest or number == MAX_CELLS)
         return next(doubts, max(self._ranges[driver], key=abs))
 
-    def _doubtful(self, rank: Callable[[_Cell, float], float]) -> Iterator[tuple[_Cell, bool]]:
+    def doubtful(self, rank: Callable[[_Cell, float], float]) -> Iterator[tuple[_Cell, bool]]:
         """The cells in which triangles can meet, each with whether it is of the finest."""
         order, cells = count(1), [(0.0, 0, self._whole())] if self._shapes[0] else []
         while cells:

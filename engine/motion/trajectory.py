@@ -52,7 +52,10 @@ class Trajectory:
         """Ended where these joints have done all that they do, or have turned as often as is followed."""
         rate = self.turning_rate(motions)
         longest = min(self.mechanism.period(self.driver, motions), MAX_TURNS * math.tau / rate if rate else math.inf)
-        return replace(self, end=math.copysign(min(abs(self.end), longest), self.end))
+        return self.until(longest)
+
+    def until(self, distance: float) -> "Trajectory":
+        return replace(self, end=math.copysign(min(abs(self.end), distance), self.end))
 
     def turning_rate(self, motions: Sequence[Motion]) -> float:
         """How many radians these joints, or their linkages' cranks, turn in all for a unit of the driver."""

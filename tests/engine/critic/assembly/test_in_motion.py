@@ -199,6 +199,16 @@ def test_gears_whose_motion_never_repeats_are_cleared_at_any_phase_or_reported(c
     assert finding.code == "unmeasured" and "has not yet repeated" in finding.message
 
 
+@pytest.mark.parametrize(("long_tooth", "expected"), [(None, []), (8, ["collision"])])
+def test_a_pin_is_followed_past_every_tooth_that_differs(workspace, monkeypatch, long_tooth, expected):
+    monkeypatch.setattr(trajectory, "MAX_TURNS", 64 if long_tooth else 2)
+    teeth = (box((0, -2, 0), (130 if n == long_tooth else 100, 2, 10)).rotate((0, 0, 30 * n + 15)) for n in range(12))
+    pin = rod((140, 0, 0), (140, 0, 10), 20) + box((95, -2, 0), (140, 2, 10))
+    wheel = hinge("Wheel", (0, 0, 0), Z, mimic={"joint": "pin_hinge", "multiplier": -1 / 12})
+    drive = asset({"Base": FLOOR, "Wheel": loose(*teeth), "Pin": pin}, hinge("Pin", (140, 0, 0), Z), wheel)
+    assert [finding.code for finding in check_assembly(workspace, drive)] == expected
+
+
 def test_a_search_of_several_joints_that_runs_out_says_so(workspace, monkeypatch):
     monkeypatch.setattr(combinations, "colliding_pose", partial(combinations.colliding_pose, budget=1))
     near_miss = mechanisms.with_joint(two_doors(), "left_hinge", limit=(0, 1.8))
