@@ -144,8 +144,9 @@ class Blender:
         except (InputError, OSError) as error:
             scripts.stop_containing()
             report = self._probe(scripts)
-            lack = f"The sandbox has no {GUARDS['container']} on this system: {str(error).strip().splitlines()[-1]}"
-            return report | {"warnings": [*report["warnings"], lack]}
+            cause = str(error).strip().splitlines()[-1].rpartition(": ")[2]
+            lack = f"The sandbox has no {GUARDS['container']} on this system: {cause}"
+            return report | {"warnings": [lack, *report["warnings"]]}
 
     def _probe(self, scripts: ScriptRunner, trial_port: int | None = None) -> dict[str, Any]:
         run = self._run_confined(scripts, {"probe": True, "trial_port": trial_port}, Policy())

@@ -43,7 +43,7 @@ def run_confined(message: dict[str, Any], inherited: Sequence[int]) -> NoReturn:
         result, stack = (folder / RESULT_FILE).open("wb"), (folder / STACK_FILE).open("w", encoding="utf-8")
         sys.stderr = stack
         _write_stack_when_dying(stack.fileno())
-        trial = Trial(folder / REQUEST_FILE, request["trial_port"]) if request.get("trial_port") else None
+        trial = Trial(folder / REQUEST_FILE, request["trial_port"]) if "probe" in request else None
         guards, warnings = lock_down(policy, readable_paths(), trial)
         if "probe" in request:
             exercise_blender()  # a sandbox in which it can't model is no use

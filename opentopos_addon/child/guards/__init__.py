@@ -33,7 +33,7 @@ def lock_down(policy: Policy, readable: Sequence[Path], trial: Trial | None = No
         install("job", lambda: windows.enter_job(policy.memory_bytes))
         # Tried before the token, which a script could drop, hides what the container lets through.
         install("container", lambda: windows.enter_container(trial))
-        install("token", windows.restrict_token)
+        install("token", lambda: windows.restrict_token(trial))
     elif sys.platform == "darwin":
         install("limits", lambda: limits.apply(policy))
         install("seatbelt", lambda: seatbelt.apply(readable))

@@ -52,7 +52,7 @@ def enter_container(trial: Trial | None) -> None:
         trial.run()
 
 
-def restrict_token() -> None:
+def restrict_token(trial: Trial | None) -> None:
     """No thread can write after this, since an integrity level can't be raised again. This thread can't read either."""
     security = ctypes.WinDLL("advapi32", use_last_error=True)
 
@@ -77,6 +77,8 @@ def restrict_token() -> None:
         checked(security.ImpersonateLoggedOnUser(restricted))
     finally:
         checked(security.SetTokenInformation(token, _TOKEN_INTEGRITY_LEVEL, byref(label), size))
+    if trial:
+        trial.run(network=False)
 
 
 def _this_process() -> c_void_p:

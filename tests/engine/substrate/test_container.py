@@ -70,11 +70,11 @@ def test_a_container_that_holds_nothing_back_is_not_claimed(workspace, monkeypat
         assert len(build(blender, workspace, CUBE).triangles) == 12
     assert "AppContainer" not in info.guards
     assert "a trial could still read a private file and open a connection" in info.warnings[0]
-    assert "may read your files and use the network" in info.warnings[1]
+    assert "may read your files and use the network" in info.warnings[-1]
 
 
 @windows_only
-def test_windows_has_a_container_and_wine_is_told_that_it_has_none(blender):
+def test_windows_proves_its_container_and_token_and_wine_is_told_that_it_has_neither(blender):
     info = blender.probe()
-    assert ("AppContainer" in info.guards) != UNDER_WINE
+    assert ("AppContainer" in info.guards) == ("restricted token" in info.guards) != UNDER_WINE
     assert any("may read your files" in warning for warning in info.warnings) == UNDER_WINE

@@ -61,7 +61,7 @@ STOPPED_BY = {
 EXPECTED_GUARDS = {
     "linux": ("limits", "landlock", "seccomp", "audit", "imports"),
     "darwin": ("limits", "seatbelt", "audit", "imports"),
-    "win32": ("job", *(() if UNDER_WINE else ("container",)), "token", "audit", "imports"),
+    "win32": ("job", *(() if UNDER_WINE else ("container", "token")), "audit", "imports"),  # Wine enforces neither
 }[sys.platform]
 
 
@@ -97,6 +97,8 @@ def test_every_guard_of_this_system_is_on_by_default(blender):
     ("guard", "act"), [(guard, act) for guard in EXPECTED_GUARDS for act in STOPPED_BY.get(guard, ())]
 )
 def test_a_guard_stops_what_works_without_it(blender, workspace, targets, limit, guard, act):
+    if UNDER_WINE and guard == "job":
+        pytest.skip("Wine doesn't enforce a job's limit on processes")
     for guards in (tuple(GUARDS), (guard,)):
         limit(guards=guards)
         with pytest.raises(PartError):
