@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..asset.finding import Finding
-from ..backends.gateway import Gateway
-from ..backends.image_models import ImageChoice
 from ..critic.rubric import BUILT_IN_RUBRICS, Rubric
 from ..substrate.blender import Blender
 from ..substrate.documents import read_document
@@ -22,6 +21,10 @@ from .scheduler import Result
 from .sources import Sources
 from .state import StateFile
 
+if TYPE_CHECKING:  # `build` needs no backend
+    from ..backends.gateway import Gateway
+    from ..backends.image_models import ImageChoice
+
 _HOW_TO_UNLOCK = "Unlock a part in the panel, or resume with --unlock; change a joint yourself."
 
 
@@ -29,7 +32,7 @@ _HOW_TO_UNLOCK = "Unlock a part in the panel, or resume with --unlock; change a 
 class RunOptions:
     max_fix_rounds: int = 3
     skill_folders: Sequence[Path] = ()
-    image_model: ImageChoice | None = None
+    image_model: "ImageChoice | None" = None
     unlock: bool = False  # agents may change a locked part when nothing else will do
     attached: bool = False  # a panel shows the scene and can review parts
 
@@ -41,7 +44,7 @@ class Run:
     events: Events
     options: RunOptions
     cancel: threading.Event = field(default_factory=threading.Event)
-    gateway: Gateway | None = None
+    gateway: "Gateway | None" = None
     delivering: bool = False  # the final assembly is being exported, errors or not
     # Of the plan that ran last, by task id.
     tasks: dict[str, Task] = field(default_factory=dict)
@@ -62,7 +65,7 @@ class Run:
         self.inspector = Inspector(self.workspace, self.sources, self.blender)
 
     @property
-    def models(self) -> Gateway:
+    def models(self) -> "Gateway":
         if self.gateway is None:
             raise InputError("This command calls no model.")
         return self.gateway

@@ -58,9 +58,11 @@ class Settings(Document):
 
     @property
     def image_choice(self) -> "ImageChoice | None":
+        if not self.image_backend:
+            return None
         from ..backends.image_models import ImageChoice
 
-        return ImageChoice(backend=self.image_backend, model=self.image_model) if self.image_backend else None
+        return ImageChoice(backend=self.image_backend, model=self.image_model)
 
 
 def config_file() -> Path:

@@ -74,16 +74,18 @@ def answer_rejection(run: Run, part: Part) -> str:
 
 def await_review(run: Run, task: Task) -> str | None:
     """Lasts until all parts are accepted, so that the user can still turn down one that they accepted."""
-    while run.state.review:
+    if not run.state.review:
+        return None
+    # Not a part that was added to the design since: it has no shape to accept until the next round.
+    reviews = {other.id: str(other.part) for other in run.tasks.values() if other.action == "review"}
+    while True:
         if run.state.part(str(task.part)).rejection is not None:
             answer_rejection(run, run.sources.design().part(str(task.part)))
-        # Not a part that was added to the design since: it has no shape to accept until the next round.
-        given_up = {other.id for other in run.tasks_that_are("failed", "skipped", "waiting")}
-        awaited = {other.part for other in run.tasks.values() if other.action == "review" and other.id not in given_up}
-        if awaited.intersection(run.sources.part_names()) <= set(run.state.locked_parts):
+        results, parts = run.results, run.sources.part_names()
+        awaited = (part for name, part in reviews.items() if name not in results or results[name].status == "running")
+        if all(run.state.part(part).locked or part not in parts for part in awaited):
             return "accepted"
         run.wait_for_user("Parts await your review: resume in Blender's panel, or with --no-review.")
-    return None
 
 
 def _triangle_share(run: Run, part: Part) -> str:

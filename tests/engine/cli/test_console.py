@@ -41,8 +41,12 @@ def test_a_log_gets_the_progress_of_long_work_now_and_then(capsys, monkeypatch):
     assert capsys.readouterr().err == "Checking: joints 3/10\nChecking: joints 8/10\n"
 
 
-def test_check_imports_no_backend_agent_renderer_or_export():
-    code = "import sys, opentopos.engine.cli.commands, opentopos.engine.workflows.check; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("workflow", "unwanted"),
+    [("check", ("PIL", "filelock", ".agents", ".render", ".exports", ".gateway")), ("build", ("mujoco",))],
+)
+def test_a_command_imports_no_backend_and_nothing_else_that_it_does_not_need(workflow, unwanted):
+    code = f"import sys, opentopos.engine.cli.commands, opentopos.engine.workflows.{workflow}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    unwanted = ("anthropic", "openai", "PIL", "filelock", "backends.choice", ".agents", ".render", ".exports")
+    unwanted += ("anthropic", "openai", "httpx", "genai_prices", "backends.choice", "backends.gateway")
     assert [name for name in loaded if any(word in name for word in unwanted)] == []
