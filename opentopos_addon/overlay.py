@@ -77,7 +77,9 @@ def _draw_gauges(asset: Asset, parts: dict[str, Object], active: Object | None) 
             continue
         joint = current_joint(empty)
         if joint["type"] != "fixed" and joint["child"] in parts:
-            center = empty.matrix_basis.inverted_safe() @ parts[joint["child"]].location
+            child = parts[joint["child"]]
+            middle = (Vector(child.bound_box[0]) + Vector(child.bound_box[6])) / 2
+            center = empty.matrix_basis.inverted_safe() @ child.matrix_basis @ middle
             shape = gauge(joint, empty[VALUE], center, empty.empty_display_size)
             _paint(shape, empty.matrix_world, ACTIVE_COLOR if empty == active else OTHER_COLOR)
 

@@ -15,6 +15,7 @@ from bpy.props import (
 )
 from bpy.types import Object, PropertyGroup, Text
 
+from .client import undo
 from .context import Context, current_context
 from .scene import rig
 from .scene.assets import asset_of
@@ -38,10 +39,16 @@ class OpenToposSettings(PropertyGroup):
     prompt: StringProperty(name="Prompt", description="What to make, and how it should move")
     use_text: BoolProperty(name="Use Text Block", description="Take a long prompt from a text block", options=set())
     text: PointerProperty(name="Prompt", description="The text block that holds the prompt", type=Text)
+    show_options: BoolProperty(name="Options", description="Size, style and triangle budget", options=set())
+    size: StringProperty(name="Size", description="In your own words, such as 0.9 m wide")
+    style: StringProperty(name="Style", description="Such as Art Deco, or worn industrial")
+    triangles: IntProperty(
+        name="Triangles", description="A budget for the whole asset; 0 for none", min=0, options=set()
+    )
     references: CollectionProperty(type=OpenToposReference)
     review: BoolProperty(
-        name="Review Parts",
-        description="Wait for you to accept or reject each part before the asset is assembled",
+        name="Review",
+        description="Wait for you to approve the design before any part is paid for, and to accept each part",
         default=True,
         options=set(),
     )
@@ -84,6 +91,7 @@ class OpenToposView(PropertyGroup):
 
 def _rewire(self: Any, context: Context) -> None:
     if asset := asset_of(context.scene, self.id_data):
+        undo.note_change()
         for _ in rig.wire(asset):
             pass
 

@@ -2,16 +2,17 @@
 
 import bpy
 
-from ..operators import asset, generate, prompt, review, viewing
+from ..operators import asset, directing, exporting, generate, prompt, review, shapes, viewing
 from ..panels import asset as asset_panel
 from ..panels import change as change_panel
 from ..panels import generate as generate_panel
 from ..panels import joints as joints_panel
+from ..panels import materials as materials_panel
 from ..panels import parts as parts_panel
 from ..panels import results as results_panel
 from ..panels import thumbnails
 from . import overlay, preferences, properties
-from .client import runs
+from .client import upkeep
 
 CLASSES = (
     *preferences.CLASSES,
@@ -19,16 +20,20 @@ CLASSES = (
     *prompt.CLASSES,
     *generate.CLASSES,
     *asset.CLASSES,
+    *exporting.CLASSES,
     *review.CLASSES,
+    *shapes.CLASSES,
+    *directing.CLASSES,
     *viewing.CLASSES,
     *generate_panel.CLASSES,
     *asset_panel.CLASSES,
     *parts_panel.CLASSES,
+    *materials_panel.CLASSES,
     *joints_panel.CLASSES,
     *results_panel.CLASSES,
     *change_panel.CLASSES,
 )
-SERVICES = (properties, thumbnails, overlay, runs)
+SERVICES = (properties, thumbnails, overlay, upkeep)
 
 
 def register() -> None:

@@ -15,37 +15,21 @@ from .base import OnAsset, Reporting, Result, review_option
 
 
 def start_with_edits(asset: Asset, command: str, *options: str, change: str | None = None) -> runs.Key:
-    """Run a command on the workspace, once it has been told of the user's joints and shapes."""
+    """Run a command on the workspace, once it has been told of the user's work."""
     from ..opentopos_addon.client.edits import send_edits
 
-    asset.ensure_root()
-    reshaped = send_edits(asset)
-    # The views show the rest pose, which a joint does not change.
-    if command == "build" and not reshaped:
-        options += ("--no-render",)
+    # An export is what the viewport shows. Before agents work, a choice between two versions is left open.
+    send_edits(asset, offered_too=command == "build")
+    options += ("--no-render",) if command == "build" else ()
     return runs.start(asset, [command, str(asset.folder), *options], {"change-file": change} if change else None)
 
 
-class OPENTOPOS_OT_export(OnAsset, Operator):
-    """Write your edits to the workspace, check the asset again and make fresh exports. Calls no model"""
-
-    bl_idname = "opentopos.export"
-    bl_label = "Export"
-    needs_idle_asset = True
-
-    def run_on(self, _context: Context, asset: Asset) -> runs.Key:
+def resume(context: Context, asset: Asset, *options: str) -> runs.Key:
+    status = read_status(asset.folder)
+    if status.get("continue_with") == "build":
         return start_with_edits(asset, "build")
-
-
-class OPENTOPOS_OT_fit_limits(OnAsset, Operator):
-    """Narrow the limits of each joint that collides to its free range, and export"""
-
-    bl_idname = "opentopos.fit_limits"
-    bl_label = "Fit Limits"
-    needs_idle_asset = True
-
-    def run_on(self, _context: Context, asset: Asset) -> runs.Key:
-        return start_with_edits(asset, "build", "--fit-limits")
+    model = [] if status.get("replay") else connection.model_options()
+    return start_with_edits(asset, "resume", review_option(context), *options, *model)
 
 
 class OPENTOPOS_OT_cancel(OnAsset, Operator):
@@ -75,9 +59,7 @@ class OPENTOPOS_OT_resume(OnAsset, Operator):
     unlock: BoolProperty(name="Unlock", description="Let agents change accepted parts", options={"SKIP_SAVE"})
 
     def run_on(self, context: Context, asset: Asset) -> runs.Key:
-        options = [] if read_status(asset.folder).get("replay") else connection.model_options()
-        options += ["--unlock"] if self.unlock else []
-        return start_with_edits(asset, "resume", review_option(context), *options)
+        return resume(context, asset, *(["--unlock"] if self.unlock else []))
 
 
 class OPENTOPOS_OT_edit(OnAsset, Operator):
@@ -157,8 +139,6 @@ class OPENTOPOS_OT_choose_asset(Reporting, Operator):
 
 
 CLASSES = (
-    OPENTOPOS_OT_export,
-    OPENTOPOS_OT_fit_limits,
     OPENTOPOS_OT_cancel,
     OPENTOPOS_OT_resume,
     OPENTOPOS_OT_edit,

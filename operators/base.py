@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..engine.substrate.errors import InputError
-from ..opentopos_addon.client import runs
+from ..opentopos_addon.client import runs, undo, upkeep
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import active_asset
@@ -23,7 +23,9 @@ class Reporting:
         raise NotImplementedError
 
     def execute(self, context: Context) -> Result:
+        undo.note_change()
         try:
+            upkeep.catch_up()
             key = self.run(context)
             if key is not None and bpy.app.background:
                 outcome = runs.wait(key)
@@ -64,9 +66,13 @@ class OnAsset(Reporting):
         asset = active_asset(context)
         assert asset, "poll found one"
         if not asset.folder.is_dir():
-            raise InputError(f"{asset.folder}: the asset's workspace is no longer there")
+            raise InputError(f"{asset.folder}: the asset's workspace is no longer there. Press Locate")
         return self.run_on(context, asset)
 
 
+def is_reviewing(context: Context) -> bool:
+    return context.scene.opentopos.review and not bpy.app.background
+
+
 def review_option(context: Context) -> str:
-    return "--review" if context.scene.opentopos.review and not bpy.app.background else "--no-review"
+    return "--review" if is_reviewing(context) else "--no-review"

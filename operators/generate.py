@@ -11,11 +11,13 @@ from ..engine.substrate.errors import InputError
 from ..engine.substrate.folder_names import free_folder, slug
 from ..opentopos_addon.client import connection, runs
 from ..opentopos_addon.client.status import examples, has_fix_rounds
+from ..opentopos_addon.client.whereabouts import design_name, is_workspace, orphan_named
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.folders import output_folder, user_path
 from ..opentopos_addon.scene.assets import Asset, assets_in
-from ..opentopos_addon.selection import choose_asset
-from .base import Reporting, Result, review_option
+from ..opentopos_addon.scene.tags import set_tag, tag_of
+from ..opentopos_addon.selection import active_asset, choose_asset
+from .base import Reporting, Result, is_reviewing
 
 UNSAVED = {"SKIP_SAVE"}
 
@@ -26,10 +28,12 @@ def _start_in_scene(
     known = [asset for asset in assets_in(context.scene) if asset.folder == folder]
     asset = known[0] if known else Asset.create(context.scene, folder.name, str(folder))
     asset.ensure_root()
-    if known:
-        from ..opentopos_addon.scene.disturbance import undo_disturbance
+    if not asset.objects("part"):
+        set_tag(asset.collection, tree=None, baseline=None)  # the asset was deleted, not its parts one by one
+    elif not asset.is_current:
+        from ..opentopos_addon.scene.migration import migrate
 
-        undo_disturbance(asset)
+        migrate(asset)  # before a run replaces the cache that it needs
     try:
         key = runs.start(asset, arguments, texts) if arguments else None
     except InputError:
@@ -39,6 +43,19 @@ def _start_in_scene(
     choose_asset(context, asset)
     runs.outcomes.pop(runs.NO_ASSET, None)
     return key
+
+
+def _workspace(directory: str) -> Path:
+    folder = user_path(directory)
+    if not (directory and is_workspace(folder)):
+        raise InputError(f"{folder}: not a workspace: it has no src/design.json")
+    return folder
+
+
+def _open(context: Context, folder: Path) -> runs.Key | None:
+    # A run that stopped before it had a design has nothing to show, but can be resumed.
+    has_design = (folder / "src" / "design.json").is_file()
+    return _start_in_scene(context, folder, ["check", str(folder)] if has_design else [])
 
 
 class OPENTOPOS_OT_generate(Reporting, Operator):
@@ -73,9 +90,12 @@ class OPENTOPOS_OT_generate(Reporting, Operator):
                 raise InputError("The prompt is empty: describe the asset to make")
             images = [f"--image={user_path(reference.path)}" for reference in settings.references]
             name, arguments = slug(prompt), ["make", *images, *connection.model_options()]
-            texts["prompt-file"] = prompt
+            given = {"prompt": prompt, "size": settings.size.strip(), "style": settings.style.strip()}
+            texts = {f"{option}-file": text for option, text in given.items() if text}
+            arguments += [f"--triangles={settings.triangles}"] if settings.triangles else []
+            arguments += ["--review-design"] if is_reviewing(context) else []
         # Accepting locks the parts, which a recording's fix rounds would have to change.
-        if review_option(context) == "--review" and not (self.example and has_fix_rounds(self.example)):
+        if is_reviewing(context) and not (self.example and has_fix_rounds(self.example)):
             arguments.append("--review")
         folder = user_path(self.output_dir) if self.output_dir else free_folder(name, output_folder(), runs.running)
         return _start_in_scene(context, folder, [*arguments, f"--out={folder}"], texts)
@@ -99,12 +119,39 @@ class OPENTOPOS_OT_load(Reporting, Operator):
         return {"RUNNING_MODAL"}
 
     def run(self, context: Context) -> runs.Key | None:
-        folder = user_path(self.directory)
-        if not (self.directory and any((folder / name).is_file() for name in ("src/design.json", "plan.json"))):
-            raise InputError(f"{folder}: not a workspace: it has no src/design.json")
-        # A run that stopped before it had a design has nothing to show, but can be resumed.
-        has_design = (folder / "src" / "design.json").is_file()
-        return _start_in_scene(context, folder, ["check", str(folder)] if has_design else [])
+        folder, assets = _workspace(self.directory), assets_in(context.scene)
+        if all(asset.folder != folder for asset in assets) and (orphan := orphan_named(assets, folder)):
+            set_tag(orphan.collection, folder=str(folder))
+        return _open(context, folder)
+
+
+class OPENTOPOS_OT_locate(Reporting, Operator):
+    """Find this asset's workspace, which has been moved"""
+
+    bl_idname = "opentopos.locate"
+    bl_label = "Locate Workspace"
+    bl_options = {"UNDO"}
+
+    directory: StringProperty(name="Workspace", subtype="DIR_PATH", options=UNSAVED)
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        asset = active_asset(context)
+        return asset is not None and asset.folder not in runs.running
+
+    def invoke(self, context: Context, _event: Event) -> Result:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Context) -> runs.Key | None:
+        folder, asset = _workspace(self.directory), active_asset(context)
+        assert asset, "poll found one"
+        if user := next((one for one in assets_in(context.scene) if one != asset and one.folder == folder), None):
+            raise InputError(f"{folder} is the workspace of {user.collection.name}, in this scene")
+        if (title := tag_of(asset.collection).get("title")) and (found := design_name(folder)) != title:
+            raise InputError(f"{folder} holds {found or 'no design'}, not {title}")
+        set_tag(asset.collection, folder=str(folder))
+        return _open(context, folder)
 
 
 class OPENTOPOS_OT_batch(Reporting, Operator):
@@ -165,6 +212,7 @@ class OPENTOPOS_OT_test_connection(Reporting, Operator):
 CLASSES = (
     OPENTOPOS_OT_generate,
     OPENTOPOS_OT_load,
+    OPENTOPOS_OT_locate,
     OPENTOPOS_OT_batch,
     OPENTOPOS_OT_cancel_batch,
     OPENTOPOS_OT_test_connection,

@@ -1,17 +1,15 @@
 """The user's decisions about parts."""
 
-import math
 from typing import Any
 
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
-from ..opentopos_addon.client import connection, following, runs
+from ..opentopos_addon.client import connection, runs
 from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status, send_decision
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
-from ..opentopos_addon.selection import objects_named
 from .asset import start_with_edits
 from .base import OnAsset, Result, review_option
 
@@ -31,9 +29,15 @@ class Deciding(OnAsset):
         raise InputError(f"The asset has no part named {self.part!r}")
 
 
-def _have_taken(asset: Asset) -> runs.Key | None:
+def have_taken(asset: Asset) -> runs.Key | None:
     """A running runner takes decisions at once. Otherwise one is started for that, which calls no model."""
     return None if asset.folder in runs.running else runs.start(asset, ["check", str(asset.folder)])
+
+
+def _give_way(asset: Asset, part: str) -> None:
+    from ..opentopos_addon.client.edits import give_way
+
+    give_way(asset, part, dropped=True)
 
 
 def _accept(asset: Asset, parts: list[str]) -> runs.Key | None:
@@ -43,7 +47,7 @@ def _accept(asset: Asset, parts: list[str]) -> runs.Key | None:
     send_shapes(asset, parts)
     for part in parts:
         send_decision(asset.folder, "accept", part=part)
-    return _have_taken(asset)
+    return have_taken(asset)
 
 
 class OPENTOPOS_OT_accept(Deciding, Operator):
@@ -102,25 +106,24 @@ class OPENTOPOS_OT_reject(Deciding, Operator):
         self.layout.prop(self, "note", text="", placeholder="What should be different?")
 
     def run_on(self, context: Context, asset: Asset) -> runs.Key | None:
-        from ..opentopos_addon.client.edits import discard_shape
-
         self.status_of_part(asset)
         options = None if asset.folder in runs.running else connection.model_options()
-        discard_shape(asset, self.part)
+        _give_way(asset, self.part)
         send_decision(asset.folder, "reject", part=self.part, note=self.note.strip())
         return None if options is None else start_with_edits(asset, "resume", review_option(context), *options)
 
 
 class OPENTOPOS_OT_unlock(Deciding, Operator):
-    """Accepted, and locked against the agents. Click to hand it back to them, without any reshaping of yours"""
+    """Accepted, and locked against the agents. Click to hand it back to them; a mesh of yours is set aside"""
 
     bl_idname = "opentopos.unlock"
     bl_label = "Unlock"
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
         self.status_of_part(asset)
+        _give_way(asset, self.part)
         send_decision(asset.folder, "unlock", part=self.part)
-        return _have_taken(asset)
+        return have_taken(asset)
 
 
 class OPENTOPOS_OT_use_version(Deciding, Operator):
@@ -134,42 +137,9 @@ class OPENTOPOS_OT_use_version(Deciding, Operator):
     def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
         if not 1 <= self.version <= self.status_of_part(asset)["versions"]:
             raise InputError(f"{self.part} has no version {self.version}")
+        _give_way(asset, self.part)
         send_decision(asset.folder, "use_version", part=self.part, version=self.version)
-        return _have_taken(asset)
-
-
-class OPENTOPOS_OT_keep_shape(Deciding, Operator):
-    """Keep this part as you have reshaped it. It is then what is checked and exported"""
-
-    bl_idname = "opentopos.keep_shape"
-    bl_label = "Keep Shape"
-
-    def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
-        from ..opentopos_addon.client.edits import send_shapes
-
-        if not send_shapes(asset, [self.part]):
-            raise InputError(f"{self.part} has not been reshaped")
-        return _have_taken(asset)
-
-
-class OPENTOPOS_OT_revert_shape(OnAsset, Operator):
-    """Drop your changes to this part's mesh"""
-
-    bl_idname = "opentopos.revert_shape"
-    bl_label = "Revert"
-    bl_options = {"UNDO"}
-
-    part: StringProperty(name="Part", options={"HIDDEN"})
-
-    def run_on(self, _context: Context, asset: Asset) -> None:
-        from ..opentopos_addon.client.edits import discard_shape
-
-        if any(obj.mode != "OBJECT" for obj in objects_named(asset, [self.part])):
-            raise InputError("Go back to Object Mode first")
-        discard_shape(asset, self.part)
-        following.mark_behind(asset.folder)
-        following.catch_up(math.inf)
-        runs.ensure_timer()
+        return have_taken(asset)
 
 
 CLASSES = (
@@ -178,6 +148,4 @@ CLASSES = (
     OPENTOPOS_OT_reject,
     OPENTOPOS_OT_unlock,
     OPENTOPOS_OT_use_version,
-    OPENTOPOS_OT_keep_shape,
-    OPENTOPOS_OT_revert_shape,
 )

@@ -6,20 +6,26 @@ from typing import Any
 
 from bpy.props import FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Operator
+from mathutils import Vector
 
 from ..opentopos_addon.client.status import read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene import rig
 from ..opentopos_addon.scene.assets import Asset
-from ..opentopos_addon.scene.joints import set_axis
+from ..opentopos_addon.scene.baseline import baseline
+from ..opentopos_addon.scene.joints import current_joint, set_axis
 from ..opentopos_addon.selection import active_joint, objects_named, select_only
 from .base import OnAsset, Reporting
 
 
 def _pose(asset: Asset, values: Mapping[str, float]) -> None:
+    """The values are those of the asset as it was checked, at its scale."""
+    scale = Vector(baseline(asset)["scale"])
     for name, empty in asset.objects("joint").items():
         if rig.has_slider(empty):
-            rig.set_value(empty, values.get(name, 0.0))
+            joint = current_joint(empty)
+            stretch = (scale * Vector(joint["axis"])).length if joint["type"] == "prismatic" else 1
+            rig.set_value(empty, values.get(name, 0.0) / stretch)
 
 
 class OPENTOPOS_OT_rest_pose(OnAsset, Operator):

@@ -9,9 +9,12 @@ from ..opentopos_addon.client import runs
 from ..opentopos_addon.client.status import Status, is_unfinished
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset, assets_in
+from ..opentopos_addon.scene.tags import tag_of
+from ..operators.exporting import export_notes
 from .common import AssetPanel, note, outcome_icon, paragraph, value_row
 
 ACTIVITIES = {"check": "Checking", "build": "Exporting", "restore": "Restoring"}
+MAX_OFFERS = 3
 
 
 class OPENTOPOS_MT_assets(Menu):
@@ -42,10 +45,32 @@ def _draw_progress(layout: UILayout, run: runs.Run, status: Status) -> None:
         _draw_spending(layout, status, status["seconds"] + time.monotonic() - run.status_time)
 
 
+def _draw_proposal(layout: UILayout, proposal: Status) -> None:
+    box, cost, mass = layout.box(), proposal["cost_usd"], float(f"{proposal['mass_kg']:.2g}")
+    column = box.column(align=True)
+    value_row(column, "Size", " \N{MULTIPLICATION SIGN} ".join(f"{side:.3g}" for side in proposal["size"]) + " m")
+    value_row(column, "Mass", f"about {mass:,g} kg")
+    value_row(column, "Cost to finish", "unknown" if cost is None else f"about ${cost:.2f}")
+    row = box.row()
+    row.scale_y = 1.4
+    row.operator("opentopos.approve_design", icon="CHECKMARK")
+    row.operator("opentopos.revise_design", text="Send Back…")
+
+
+def _draw_offers(layout: UILayout, context: Context, asset: Asset) -> None:
+    parts = sorted({tag_of(obj)["part"] for obj in asset.objects("part").values() if "offered" in tag_of(obj)})
+    for part in parts[:MAX_OFFERS]:
+        row = note(layout, context, f"There is another version of {part}, which you have changed.", "QUESTION").row()
+        row.operator("opentopos.keep_shape", text="Keep Mine").part = part
+        row.operator("opentopos.revert_shape", text="Use That").part = part
+
+
 def _draw_result(layout: UILayout, context: Context, asset: Asset, status: Status) -> None:
     command, outcome = runs.outcomes.get(asset.folder, (None, None))
     if outcome and command == "build" and outcome.exit_status in (0, 1):
         paragraph(layout, context, f"Exported. {outcome.message}", outcome_icon(outcome))
+        if notes := export_notes(asset):
+            note(layout, context, "\n".join(notes), "INFO")
     elif outcome and (command != "check" or outcome.is_error):
         paragraph(layout, context, outcome.message, outcome_icon(outcome))
     elif is_unfinished(status):
@@ -63,7 +88,7 @@ def _draw_result(layout: UILayout, context: Context, asset: Asset, status: Statu
     elif is_unfinished(status):
         row.operator("opentopos.resume", icon="PLAY")
     if asset.objects("part"):
-        row.operator("opentopos.export", icon="EXPORT")
+        row.operator("opentopos.export", text="Export…", icon="EXPORT")
 
 
 class OPENTOPOS_PT_asset(AssetPanel, Panel):
@@ -75,17 +100,21 @@ class OPENTOPOS_PT_asset(AssetPanel, Panel):
         row.menu("OPENTOPOS_MT_assets", text=asset.collection.name, icon="OUTLINER_COLLECTION", translate=False)
         row.operator("opentopos.frame", text="", icon="VIEWZOOM")
         reload = row.row(align=True)
-        reload.enabled = run is None
+        reload.enabled = run is None and asset.folder.is_dir()
         reload.operator("opentopos.load", text="", icon="FILE_REFRESH").directory = str(asset.folder)
         row.operator("opentopos.open_folder", text="", icon="FILE_FOLDER")
         if run:
             _draw_progress(self.layout, run, status)
             if run.notice:
                 note(self.layout, context, run.notice, "ERROR")
-        elif asset.folder.is_dir():
+        elif not asset.folder.is_dir():
+            box = note(self.layout, context, f"The workspace is missing: {asset.folder}", "ERROR")
+            box.operator("opentopos.locate", text="Locate…", icon="VIEWZOOM")
+        elif not status.get("proposal"):
             _draw_result(self.layout, context, asset, status)
-        else:
-            note(self.layout, context, f"The workspace is missing: {asset.folder}", "ERROR")
+        if status.get("proposal"):
+            _draw_proposal(self.layout, status["proposal"])
+        _draw_offers(self.layout, context, asset)
 
 
 CLASSES = (OPENTOPOS_MT_assets, OPENTOPOS_PT_asset)

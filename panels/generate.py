@@ -78,6 +78,21 @@ def _draw_prompt(layout: UILayout, context: Context) -> None:
         row.operator("opentopos.remove_reference", text="", icon="X", emboss=False).index = index
 
 
+def _draw_options(layout: UILayout, settings: Any) -> None:
+    """One that is set stays in sight, since it would otherwise shape the next asset unseen."""
+    row = layout.row()
+    row.prop(settings, "review")
+    toggle = row.row()
+    toggle.alignment = "RIGHT"
+    toggle.prop(settings, "show_options", icon="DOWNARROW_HLT" if settings.show_options else "RIGHTARROW", emboss=False)
+    column = layout.column(align=True)
+    for name, hint in (("size", "Size, such as 0.9 m wide"), ("style", "Style, such as Art Deco")):
+        if settings.show_options or getattr(settings, name):
+            column.prop(settings, name, text="", placeholder=hint)
+    if settings.show_options or settings.triangles:
+        column.prop(settings, "triangles", text="Triangles" if settings.triangles else "Triangles (0: any)")
+
+
 class OPENTOPOS_PT_generate(SidebarPanel, Panel):
     bl_label = "Generate"
 
@@ -85,7 +100,7 @@ class OPENTOPOS_PT_generate(SidebarPanel, Panel):
         layout = self.layout
         _draw_first_use(layout, context)
         _draw_prompt(layout, context)
-        layout.prop(context.scene.opentopos, "review")
+        _draw_options(layout, context.scene.opentopos)
         row = layout.row(align=True)
         row.scale_y = 1.4
         row.operator("opentopos.generate", icon="SHADERFX")

@@ -17,11 +17,13 @@ from .common import AssetPanel, paragraph
 ICONS: dict[str, Any] = {kind: icon for kind, _name, _description, icon, _number in JOINT_TYPES}
 
 
-def _draw_slider(layout: UILayout, name: str, empty: Object, is_active: bool) -> None:
+def _draw_slider(layout: UILayout, name: str, empty: Object, is_active: bool, is_blocked: bool) -> None:
     row = layout.row(align=True)
-    icon = ICONS[current_joint(empty)["type"]]
+    icon: Any = "LOCKED" if is_blocked else ICONS[current_joint(empty)["type"]]
     row.operator("opentopos.select_joint", text="", icon=icon, depress=is_active).joint = name
-    row.prop(empty, rig.VALUE_PATH, text=name, slider=True, translate=False)
+    slider = row.row(align=True)
+    slider.enabled = not is_blocked
+    slider.prop(empty, rig.VALUE_PATH, text=name, slider=True, translate=False)
 
 
 def _draw_axis(layout: UILayout, axis: list[float]) -> None:
@@ -53,7 +55,9 @@ class OPENTOPOS_PT_joints(AssetPanel, Panel):
         if drivers:
             column = layout.column(align=True)
             for name in sorted(drivers):
-                _draw_slider(column, name, drivers[name], drivers[name] == active)
+                _draw_slider(
+                    column, name, drivers[name], drivers[name] == active, rig.is_blocked(drivers[name], empties)
+                )
             row = layout.row()
             row.prop(context.scene.opentopos, "show_ranges")
             row.operator("opentopos.rest_pose")

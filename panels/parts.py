@@ -5,10 +5,11 @@ from typing import Any
 
 from bpy.types import Panel, UILayout, UIList
 
+from ..opentopos_addon.client import upkeep
 from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
-from ..opentopos_addon.scene.tags import tag_of
+from ..opentopos_addon.scene.tags import json_field, tag_of
 from .common import AssetPanel
 
 STATES: dict[str, tuple[str, Any]] = {
@@ -73,14 +74,22 @@ def _draw_active_part(layout: UILayout, context: Context, asset: Asset, status: 
     part = part_status(status, tag_of(obj).get("part", ""))
     if not part or tag_of(obj)["asset"] != asset.id:
         return
-    from ..opentopos_addon.scene.parts import is_reshaped
-
     if part["versions"] > 1 or part["edited"]:
         _draw_versions(layout, part)
-    if obj.mode == "EDIT" or is_reshaped(obj):
+    if "offered" not in tag_of(obj) and (obj.mode == "EDIT" or upkeep.is_reshaped(asset, obj)):
         row = layout.row(align=True)
         row.operator("opentopos.keep_shape", icon="EDITMODE_HLT").part = part["name"]
         row.operator("opentopos.revert_shape", icon="LOOP_BACK").part = part["name"]
+    if tag_of(obj).get("aside"):
+        layout.operator("opentopos.restore_shape", icon="RECOVER_LAST").part = part["name"]
+
+
+def _draw_deleted(layout: UILayout, asset: Asset, parts: list[Status]) -> None:
+    deleted = (json_field(asset.collection, "tree") or {}).keys() - asset.objects("part").keys()
+    for part in [part for part in parts if deleted.intersection(part["instances"])][:MAX_ROWS]:
+        row, gone = layout.row(), deleted.intersection(part["instances"])
+        row.label(text=f"{gone.pop() if len(gone) == 1 else part['name']} deleted", translate=False)
+        row.operator("opentopos.bring_back").part = part["name"]
 
 
 class OPENTOPOS_PT_parts(AssetPanel, Panel):
@@ -97,6 +106,7 @@ class OPENTOPOS_PT_parts(AssetPanel, Panel):
         rows = min(max(len(parts), 2), MAX_ROWS)
         self.layout.template_list("OPENTOPOS_UL_parts", "", view, "parts", view, "part_index", rows=rows, maxrows=rows)
         _draw_active_part(self.layout, context, asset, status)
+        _draw_deleted(self.layout, asset, parts)
         if waiting := sum(part["state"] == "review" for part in parts):
             row = self.layout.row()
             row.label(text=f"{waiting} to review")

@@ -1,7 +1,7 @@
 """An asset with its instances, joints and meshes in place: what checks, renders and exports read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..geometry.mesh import Mesh
 from ..substrate.files import digest
 from .design import Design, Joint, Loop
 from .instances import Instance, expand_instances, expand_joints, expand_loops
+from .materials import Material, material_for
+from .overrides import Overrides
 from .tolerances import RUNNING, TOUCHING, scale_for
 
 
@@ -24,6 +26,7 @@ class Assembly:
     # By instance name, before the instance's matrix. Copies share one Mesh unless the engine cut them differently.
     # A part that has not been built has no entry.
     meshes: Mapping[str, Mesh]
+    overrides: Overrides = field(default_factory=Overrides)
 
     @classmethod
     def of(
@@ -50,6 +53,25 @@ class Assembly:
 
     def world_mesh(self, instance: str) -> Mesh:
         return self.meshes[instance].transformed(self.instances[instance].matrix)
+
+    def materials(self, instance: str) -> list[Material]:
+        """One for each region of its mesh."""
+        mesh = self.meshes.get(instance)
+        return [self.material(instance, region) for region in (mesh.region_names if mesh else ("",))]
+
+    def material(self, instance: str, region: str = "") -> Material:
+        """A person's mesh may also name another part's own material, or one of the person's looks."""
+        looks, material = self.overrides.looks, material_for(self.design, self.instances[instance].part, region)
+        if region and region not in self.design.materials:
+            if region in looks:
+                return material.with_look(region, looks[region])
+            material = self._unnamed_materials.get(region, material)
+        return material.with_look(material.name, looks[material.name]) if material.name in looks else material
+
+    @cached_property
+    def _unnamed_materials(self) -> dict[str, Material]:
+        materials = (material_for(self.design, part) for part in self.design.parts)
+        return {material.name: material for material in materials}
 
     def box_corners(self, name: str) -> Array:
         """(8, 3): the corners of the design's box for an instance, in the world at rest."""

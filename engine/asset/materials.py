@@ -1,12 +1,24 @@
 """What a part, or a tagged region of it, is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ..geometry.arrays import Array
 from .design import Color, Design, Part
 from .material_kinds import MATERIAL_KINDS, Pattern
 from .material_words import kind_of, with_finish
+from .overrides import Look
 
-__all__ = ["MATERIAL_KINDS", "Material", "material_for"]
+__all__ = ["MATERIAL_KINDS", "Material", "linear", "material_for", "srgb"]
+
+
+def linear(values: Array) -> Array:
+    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
+
+
+def srgb(values: Array) -> Array:
+    return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
 
 
 @dataclass(frozen=True)
@@ -24,11 +36,25 @@ class Material:
     pattern: Pattern = "plain"
     contrast: float = 1.0
     tinted: bool = False  # the design gave the colour
+    look: Look | None = None  # a person's, in place of the pattern
 
     @property
     def linear_color(self) -> Color:
-        red, green, blue = (v / 12.92 if v <= 0.04045 else ((v + 0.055) / 1.055) ** 2.4 for v in self.color[:3])
+        red, green, blue = linear(np.array(self.color[:3])).tolist()
         return (red, green, blue, self.color[3])
+
+    def with_look(self, name: str, look: Look) -> "Material":
+        """It keeps its density and friction."""
+        red, green, blue = srgb(np.array(look.color[:3])).clip(0, 1).tolist()
+        return replace(
+            self,
+            name=name,
+            color=(red, green, blue, look.color[3]),
+            metallic=look.metallic,
+            roughness=look.roughness,
+            transparency=1 - look.color[3],
+            look=look,
+        )
 
 
 def material_for(design: Design, part: Part, region: str = "") -> Material:

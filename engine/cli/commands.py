@@ -86,14 +86,19 @@ def build(given: Namespace, console: Console) -> int:
     more = {"render": not given.no_render, "formats": given.formats}
     if given.command == "build":
         more |= _named(given, "fit_limits", "fit_ranges") | {"values": dict(given.set or ())}
+        if given.name is not None and not given.to:
+            raise InputError("--name is for the copies that --to makes: give --to as well.")
     elif given.color or given.finish:
         more["material"] = _named(given, "material", "color", "finish")
     else:
         raise InputError("Give --color, --finish or both.")
     with Blender(resolve_settings(settings_options(given)).blender) as blender:
         blender.warm_up(parts=bool(more.get("values")), trusted=not given.no_render or given.formats is None)
+        from ..tools.exports.destination import Destination
         from ..workflows.build import build
 
+        if given.command == "build" and given.to:
+            more["destination"] = Destination(given.to, given.name)
         return _show(console, build(given.directory, *_setting(given, console, blender), **more))
 
 

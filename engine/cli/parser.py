@@ -128,6 +128,8 @@ def build_parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--fit-ranges", action="store_true", help="narrow the parameters' ranges to where the checks pass"
     )
+    build.add_argument("--to", type=Path, metavar="FOLDER", help="also copy the exports there")
+    build.add_argument("--name", help="for the copies (default: the asset's)")
     build.add_argument("--fit-limits", action="store_true", help="narrow colliding joints to their free range")
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)
     check.add_argument("--json", action="store_true")

@@ -3,7 +3,8 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file
-from .arrays import Array
+from .arrays import Array, unit
 from .bounds import point_bounds
 from .transforms import transformed
 
@@ -21,6 +22,7 @@ MAX_TRIANGLES = 1_000_000
 MAX_MESH_BYTES = 150_000_000
 MAX_COORDINATE = 1e4
 MAX_NAMES = 256
+MAX_LAYERS = 8  # of each kind, as Blender has for UV maps
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,10 @@ class Mesh:
     regions: Array  # (T,) int32: indices into region_names
     region_names: tuple[str, ...] = ("",)  # names from the design's materials; "" is the part's own
     clear_of: tuple[str, ...] = ()  # parts whose swept volume the engine cuts out of this one
+    # A person's mesh is never cut, and its layers reach the exports. Without a UV map, the engine makes one.
+    authored: bool = False
+    uv_maps: Mapping[str, Array] = field(default_factory=dict)  # each (T, 3, 2) float32, V up
+    colors: Mapping[str, Array] = field(default_factory=dict)  # each (T, 3, 4) float32, linear
 
     @classmethod
     def flat_shaded(cls, vertices: Any, triangles: Any) -> "Mesh":
@@ -45,7 +51,15 @@ class Mesh:
     @cached_property
     def digest(self) -> str:
         arrays = (self.vertices, self.triangles, self.normals, self.regions)
-        return digest(*(array.tobytes() for array in arrays), self.region_names, self.clear_of)
+        layers = [item for name, array in self._layers().items() for item in (name, array.tobytes())]
+        return digest(*(array.tobytes() for array in arrays), self.region_names, self.clear_of, *layers)
+
+    def _layers(self) -> dict[str, Array]:
+        stored = {"authored": np.array(True)} if self.authored else {}
+        for kind, layers in (("uv_maps", self.uv_maps), ("colors", self.colors)):
+            if layers:
+                stored |= {kind: np.stack(list(layers.values())), f"{kind}_names": np.array(list(layers), dtype=str)}
+        return stored
 
     @cached_property
     def bounds(self) -> Array:
@@ -53,30 +67,31 @@ class Mesh:
         return point_bounds(self.vertices)
 
     def transformed(self, matrix: Array) -> "Mesh":
-        """Moved by a rigid, possibly mirroring, 4x4 matrix; faces keep pointing outwards."""
-        rotation = matrix[:3, :3]
-        order = slice(None, None, -1 if np.linalg.det(rotation) < 0 else 1)
-        return Mesh(
-            transformed(self.vertices, matrix),
-            np.ascontiguousarray(self.triangles[:, order]),
-            (self.normals[:, order] @ rotation.T).astype(np.float32),
-            self.regions,
-            self.region_names,
-            self.clear_of,
+        """Under a 4x4 matrix, which may scale or mirror; faces keep pointing outwards."""
+        linear = matrix[:3, :3]
+        order = slice(None, None, -1 if np.linalg.det(linear) < 0 else 1)
+        return replace(
+            self,
+            vertices=transformed(self.vertices, matrix),
+            triangles=np.ascontiguousarray(self.triangles[:, order]),
+            normals=unit(self.normals[:, order] @ np.linalg.inv(linear)).astype(np.float32),
+            uv_maps={name: layer[:, order] for name, layer in self.uv_maps.items()},
+            colors={name: layer[:, order] for name, layer in self.colors.items()},
         )
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, **more: Array) -> bytes:
         buffer = io.BytesIO()
-        np.savez(
-            buffer,
-            version=MESH_VERSION,
-            vertices=self.vertices,
-            triangles=self.triangles,
-            normals=self.normals,
-            regions=self.regions,
-            region_names=np.array(self.region_names, dtype=str),
-            clear_of=np.array(self.clear_of, dtype=str),
-        )
+        arrays: dict[str, Any] = {
+            "version": MESH_VERSION,
+            "vertices": self.vertices,
+            "triangles": self.triangles,
+            "normals": self.normals,
+            "regions": self.regions,
+            "region_names": np.array(self.region_names, dtype=str),
+            "clear_of": np.array(self.clear_of, dtype=str),
+        }
+        arrays |= self._layers() | more
+        np.savez(buffer, **arrays)
         return buffer.getvalue()
 
     def save(self, path: Path) -> None:
@@ -111,6 +126,15 @@ def _checked(arrays: Any) -> Mesh:
             raise ValueError(f"{name} has the wrong type or shape")
         return array
 
+    def layers(kind: str, width: int) -> dict[str, Array]:
+        if kind not in arrays:
+            return {}
+        names = field(f"{kind}_names", "U", (None,))
+        values = field(kind, "f", (len(names), len(triangles), 3, width))
+        if len(names) > MAX_LAYERS or not np.isfinite(values).all():
+            raise ValueError(f"it has more than {MAX_LAYERS} {kind}, or one with a value that is not a number")
+        return dict(zip(names.tolist(), values.astype(np.float32), strict=True))
+
     if field("version", "iu", ()) != MESH_VERSION:
         raise ValueError("it was written by a newer OpenTopos")
     vertices, triangles = field("vertices", "f", (None, 3)), field("triangles", "iu", (None, 3))
@@ -131,4 +155,7 @@ def _checked(arrays: Any) -> Mesh:
         regions.astype(np.int32),
         tuple(names.tolist()),
         tuple(clear_of.tolist()),
+        "authored" in arrays,
+        layers("uv_maps", 2),
+        layers("colors", 4),
     )

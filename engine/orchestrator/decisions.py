@@ -13,6 +13,7 @@ from ..substrate.errors import InputError
 from ..substrate.workspace import Workspace
 from .sources import MAX_BYTES, Sources, mesh_name, script_name
 from .state import DESIGN, StateFile
+from .user_work import WorkChanges, store_work
 
 
 class Decision(Document):
@@ -23,6 +24,7 @@ class Decision(Document):
         "use_version",
         "keep_mesh",
         "joints",
+        "work",
         "material",
         "parameters",
         "approve_design",
@@ -33,6 +35,7 @@ class Decision(Document):
     version: int = 0
     mesh: str = Field("", pattern=r"^(inbox/[\w-]+\.npz)?$")
     joints: dict[Name, dict[str, Any]] = {}  # the changed fields, by child
+    work: WorkChanges = Field(default_factory=WorkChanges)
     material: Name | None = None  # its name in the design or in the scene, or a part's
     color: tuple[Fraction, Fraction, Fraction] | None = None  # sRGB
     finish: Finish | None = None
@@ -53,7 +56,8 @@ def take_decisions(workspace: Workspace, store: StateFile, sources: Sources) -> 
                 if store.writable:
                     path.replace(path.with_suffix(".refused"))
             else:
-                for spent in (path, *([workspace.path(decision.mesh)] if decision.mesh else ())) * store.writable:
+                meshes = filter(None, (decision.mesh, *decision.work.meshes.values()))
+                for spent in (path, *map(workspace.path, meshes)) * store.writable:
                     spent.unlink(missing_ok=True)
     if refusals:
         raise InputError("\n".join(refusals))
@@ -64,6 +68,8 @@ def decide(workspace: Workspace, sources: Sources, decision: Decision) -> None:
     sources.notice_edits(DESIGN)
     if decision.action == "joints":
         _change_joints(sources, decision)
+    elif decision.action == "work":
+        store_work(workspace, sources, decision.work)
     elif decision.action == "material":
         _change_material(sources, decision)
     elif decision.action == "parameters":

@@ -10,6 +10,7 @@ from ..asset.assembly import Assembly
 from ..asset.design import Design, Part
 from ..asset.family import Family
 from ..asset.finding import Finding
+from ..asset.overriding import as_exported, as_shown, with_instance_meshes
 from ..asset.phrases import counted
 from ..critic.assembly.assembly_checks import check_assembly
 from ..critic.design.design_checks import check_design
@@ -46,7 +47,7 @@ class Inspection:
 
     @property
     def missing_parts(self) -> int:
-        return sum(part.instance_names[0] not in self.assembly.meshes for part in self.assembly.design.parts)
+        return len({one.part.name for name, one in self.assembly.instances.items() if name not in self.assembly.meshes})
 
 
 class Inspector:
@@ -58,6 +59,7 @@ class Inspector:
         self._size: tuple[Family, float] | None = None
         self._uncut: tuple[Assembly, dict[str, Mesh], Assembly] | None = None
         self._cut: tuple[str, Assembly, list[Finding]] | None = None
+        self._overridden: tuple[Assembly, Assembly, Assembly] | None = None
         self._checked: tuple[str, list[Finding]] | None = None
         self._cutting, self._checking = threading.Lock(), threading.Lock()
 
@@ -100,14 +102,25 @@ class Inspector:
         if known and known[0] is blueprint and known[1] == meshes:
             return known[2]
         built = {name: meshes[one.part.name] for name, one in blueprint.instances.items() if one.part.name in meshes}
-        self._uncut = known = blueprint, meshes, replace(blueprint, meshes=built)
+        assembly = with_instance_meshes(replace(blueprint, meshes=built), self._sources.edited_meshes())
+        self._uncut = known = blueprint, meshes, assembly
         return known[2]
 
     def preview(self) -> Assembly:
-        """The parts built so far, with their clearances if those have been cut. Starts no work."""
+        """As Blender shows it: the parts built so far, with their clearances if those are cut. Starts no work."""
         meshes = {name: mesh for name in self._sources.part_names() if (mesh := self.mesh_if_built(name))}
         uncut, cut = self.with_meshes(meshes), self._cut
-        return cut[1] if cut and cut[0] == uncut.digest else uncut
+        return self._with_overrides(cut[1] if cut and cut[0] == uncut.digest else uncut)[0]
+
+    def _with_overrides(self, assembly: Assembly) -> tuple[Assembly, Assembly]:
+        """As shown and as exported. They come after the cuts, so that deleting a part changes no other."""
+        known, sources = self._overridden, self._sources
+        shown = as_shown(assembly, sources.stored_overrides(), sources.edited_meshes())
+        if not (
+            known and known[0] is assembly and (known[1].digest, known[1].overrides) == (shown.digest, shown.overrides)
+        ):
+            self._overridden = known = assembly, shown, as_exported(shown)
+        return known[1:]
 
     def _verify(self, part: Part) -> tuple[Mesh | None, Finding | None]:
         try:
@@ -130,7 +143,9 @@ class Inspector:
             if self._cut is None or self._cut[0] != uncut.digest:
                 self._cut = (uncut.digest, *cut_clearances(self._workspace, uncut))
             _, assembly, cuts = self._cut
-            return Inspection(assembly, (*(finding for _, finding in verified if finding), *cuts))
+            assembly, found = self._with_overrides(assembly)[1], (*(one for _, one in verified if one), *cuts)
+            left = {*assembly.instances, *(part.name for part in assembly.design.parts)}
+            return Inspection(assembly, tuple(one for one in found if not one.parts or one.parts[0] in left))
 
     def inspect(self) -> Inspection:
         assembled = self.assemble()

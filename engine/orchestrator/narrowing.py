@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..asset.assembly import Assembly
 from ..asset.finding import Finding
+from ..asset.overriding import designed_joints
 from ..asset.phrases import interval
 from ..motion.limits import fit_limits
 from .sources import Sources
@@ -22,6 +23,7 @@ def narrow_limits(sources: Sources, assembly: Assembly, findings: Iterable[Findi
     """A limit of the user's own is narrowed only at their request."""
     fitted, shares = fit_limits(assembly, findings)
     wide = sources.latest_joints()
+    fitted = designed_joints(fitted, assembly, wide.current)
     narrow = wide.changed(fitted, by_user=False).changed(fitted if requested else (), by_user=True)
     sources.state.narrowings = _standing(sources) + [
         Narrowing(before=before, after=after, share=shares.get(after.name), requested=requested)

@@ -12,6 +12,8 @@ from ..asset.assembly import Assembly
 from ..asset.design import MAX_NAME_LENGTH, Design, Part
 from ..asset.family import Family
 from ..asset.joints_file import JointSet, JointsFile, Provenance, merge_joints
+from ..asset.overrides import Overrides
+from ..asset.overriding import box_fields
 from ..asset.parameters import Setting
 from ..asset.phrases import listing
 from ..geometry.mesh import MAX_MESH_BYTES, Mesh
@@ -19,7 +21,7 @@ from ..substrate.documents import MAX_DOCUMENT_BYTES, MAX_YAML_BYTES, parse_json
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file
 from ..substrate.workspace import Workspace
-from .state import DESIGN, JOINTS, PROVENANCE, Snapshot, StateFile, version_of
+from .state import DESIGN, JOINTS, OVERRIDES, PROVENANCE, Snapshot, StateFile, version_of
 
 MAX_BYTES = {".py": 2_000_000, ".json": MAX_DOCUMENT_BYTES, ".yaml": MAX_YAML_BYTES, ".npz": MAX_MESH_BYTES}
 _PART_FILE = re.compile(rf"parts/([A-Za-z_]\w{{0,{MAX_NAME_LENGTH - 1}}})\.(py|npz)", re.ASCII)
@@ -60,6 +62,7 @@ class Sources:
         self._meshes: dict[str, Mesh] = {}
         self._interpreted: tuple[Snapshot, Assembly, JointSet] | None = None
         self._stored: tuple[object, JointsFile] = (None, JointsFile())
+        self._overrides: tuple[bytes | None, Overrides] = (None, Overrides())
         self._briefs: dict[str, str] = {}
         self._family: tuple[object, Family] | None = None
         store.on_commit = self._write_out
@@ -122,7 +125,8 @@ class Sources:
         """Take in what the user changed by hand, in these files or in any. Their parts become locked."""
         with self._store.changing() as state:
             listed = filter(_PART_FILE.fullmatch, (f"parts/{file.name}" for file in self.path("parts").glob("*")))
-            found = {name: self._on_disk(name) for name in names or {DESIGN, JOINTS, PROVENANCE, *listed, *state.files}}
+            every = {DESIGN, JOINTS, PROVENANCE, OVERRIDES, *listed, *state.files}
+            found = {name: self._on_disk(name) for name in names or every}
             known = state.files.get
             edits = {n: blob for n, blob in found.items() if blob not in (known(n), state.unwritten.get(n, known(n)))}
             if not edits:
@@ -131,6 +135,7 @@ class Sources:
             state.unwritten = {name: blob for name, blob in state.unwritten.items() if name not in edits}
             state.user_changed()
             if self.has_design:
+                self.stored_overrides()
                 self._loaded()  # a fault rolls all this back, so the edits are noticed again once it is fixed
             for name, blob in edits.items():
                 if match := _PART_FILE.fullmatch(name):
@@ -162,7 +167,8 @@ class Sources:
 
     def unlock(self, part: str) -> None:
         with self._store.changing() as state:
-            self.write(mesh_name(part), None)  # a reshaped mesh would hide whatever an agent writes
+            for name in {part, *(n for one in self.design().parts if one.name == part for n in one.instance_names)}:
+                self.write(mesh_name(name), None)  # the user's mesh would hide whatever an agent writes
             state.part(part).locked = False
             state.user_changed()
 
@@ -206,6 +212,17 @@ class Sources:
             f"{part} keeps the shape that you gave it, so it doesn't follow {listing(names)}."
             for part, names in self.held_parameters().items()
         ]
+
+    def edited_meshes(self) -> dict[str, Mesh]:
+        """By part, instance or added object."""
+        names = (match[1] for name in self.snapshot() if (match := _PART_FILE.fullmatch(name)) and match[2] == "npz")
+        return {name: mesh for name in names if (mesh := self.edited_mesh(name))}
+
+    def stored_overrides(self) -> Overrides:
+        text, file = self._read(OVERRIDES), str(self.path(OVERRIDES))
+        if text != self._overrides[0]:
+            self._overrides = text, validate(parse_json(text or "{}", file), Overrides, file)
+        return self._overrides[1]
 
     @property
     def has_design(self) -> bool:
@@ -263,11 +280,8 @@ class Sources:
         return Assembly.of(design, joints=joints.joints, source=source), joints
 
     def _with_edited_box(self, part: Part) -> Part:
-        if (mesh := self.edited_mesh(part.name)) is None:
-            return part
-        low, high = mesh.bounds
-        box = {"world_xyz": tuple(((low + high) / 2).tolist()), "world_extents": tuple((high - low).tolist())}
-        return part.model_copy(update=box)
+        mesh = self.edited_mesh(part.name)
+        return part.model_copy(update=box_fields(mesh.bounds)) if mesh else part
 
     def _stored_joints(self) -> JointsFile:
         text, file = self._read(JOINTS), str(self.path(JOINTS))

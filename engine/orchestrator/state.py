@@ -17,9 +17,12 @@ from ..substrate.workspace import Workspace
 
 MAX_STATE_BYTES = 100_000_000
 DESIGN, JOINTS, PROVENANCE = "design.json", "joints.yaml", "joints.compiled.json"
+OVERRIDES = "overrides.json"
 
 Blob = Annotated[str, Field(pattern=r"^[0-9a-f]{24}$")]
-SourceName = Annotated[str, Field(pattern=r"^(design\.json|joints\.yaml|joints\.compiled\.json|parts/\w+\.(py|npz))$")]
+SourceName = Annotated[
+    str, Field(pattern=r"^((design|overrides)\.json|joints\.yaml|joints\.compiled\.json|parts/\w+\.(py|npz))$")
+]
 Snapshot = dict[SourceName, Blob]
 Phase = Literal[
     "designing",  # only the design's tasks run, since the user wants to see it first

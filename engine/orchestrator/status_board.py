@@ -13,6 +13,7 @@ from .agents.judges import part_verdict
 from .plan import Task
 from .proposal import proposal
 from .run import Run
+from .sources import mesh_name
 
 _PART_STAGES = {"part": "Modelling parts", "review": "Waiting for your review", "judge_part": "Judging parts"}
 _IN_EVENTS = ("stage", "progress", "done", "total", "seconds", "cost_usd", "model_calls")
@@ -23,7 +24,7 @@ class StatusBoard:
         self._run = run
         self._started = time.monotonic() - run.state.seconds
         self._published: dict[str, Any] = {}
-        self._scene_digest = ""
+        self._scene: object = None
         self._proposal: tuple[object, dict[str, Any]] | None = None
         self._shown_at: object = None
         self._earlier_calls = Ledger(run.workspace).totals()
@@ -40,9 +41,10 @@ class StatusBoard:
             return
         self._shown_at = moment
         assembly = run.inspector.preview() if run.sources.has_design and run.options.attached else None
-        if assembly and assembly.digest != self._scene_digest:
-            write_scene(run.workspace, assembly)
-            self._scene_digest = assembly.digest
+        scripts = {name: run.sources.script_blob(name) or "" for name in run.sources.part_names()}
+        if assembly and self._scene != (scene := (assembly.digest, assembly.overrides, scripts)):
+            write_scene(run.workspace, assembly, scripts)
+            self._scene = scene
             run.events.emit("scene", logged=False)
         if run.state.phase != "awaiting_approval":
             self._proposal = None
@@ -70,7 +72,8 @@ class StatusBoard:
             assert design
             named = design.materials.get(part.material or "")
             look, finish = material_for(design, part), part.finish or (named and named.finish)
-            entry: dict[str, Any] = {"color": look.color[:3], "finish": finish, "parts": []}
+            entry: dict[str, Any] = {"name": look.name, "color": look.color[:3], "finish": finish, "parts": []}
+            entry["has_look"] = look.name in run.sources.stored_overrides().looks
             materials.setdefault(look.name if look.name == part.material else part.name, entry)["parts"] += [part.name]
         return {
             "version": 1,
@@ -126,5 +129,5 @@ class StatusBoard:
             "version": record.versions.index(blob) + 1 if blob in record.versions else 0,
             "versions": len(record.versions),
             "locked": record.locked,
-            "edited": run.workspace.edited_mesh(name).exists(),
+            "edited": any(mesh_name(one) in run.state.files for one in (name, *part.instance_names)),
         }

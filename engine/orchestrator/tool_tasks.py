@@ -34,7 +34,10 @@ EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Run, Assembly], Export]]] = 
     "urdf": (("object.urdf", *_MESHES), lambda run, assembly: export_urdf(run.workspace, assembly)),
     "mjcf": (("object.xml", *_MESHES), lambda run, assembly: export_mjcf(run.workspace, assembly)),
     "usd": (("object.usdz",), lambda run, assembly: export_usd(run.blender, run.workspace, assembly)),
-    "blend": (("object.blend",), lambda run, assembly: Export(export_blend(run.blender, run.workspace, assembly))),
+    "blend": (
+        ("object.blend",),
+        lambda run, _: Export(export_blend(run.blender, run.workspace, run.inspector.preview())),
+    ),
 }
 
 

@@ -1,10 +1,12 @@
-"""Naming a new workspace. Standard library only, so Blender may import it."""
+"""Naming workspaces and exported files. Standard library only, so Blender may import it."""
 
 import itertools
 import re
 import unicodedata
 from collections.abc import Container
 from pathlib import Path
+
+from .errors import InputError
 
 MAX_SLUG_LENGTH = 40
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
@@ -15,6 +17,20 @@ def slug(prompt: str) -> str:
     kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", prompt).lower())
     name = "-".join("".join(kept).split())[:MAX_SLUG_LENGTH].strip("-") or "asset"
     return f"{name}-asset" if _RESERVED_ON_WINDOWS.fullmatch(name) else name
+
+
+def refuse_as_file_name(name: str) -> None:
+    """Unless it is valid on every system."""
+    is_reserved = _RESERVED_ON_WINDOWS.fullmatch(name.lower().partition(".")[0])
+    if (
+        not 0 < len(name.encode(errors="replace")) <= 200
+        or re.search(r'[<>:"/\\|?*\x00-\x1f]|[. ]$', name)
+        or is_reserved
+    ):
+        raise InputError(
+            f"{name[:60]!r} can't be a file's name. Use up to 200 characters, none of < > : \" / \\ | ? *, with no dot "
+            "or space at the end, and no name that Windows keeps for a device."
+        )
 
 
 def free_folder(name: str, parent: Path = Path("outputs"), promised: Container[object] = ()) -> Path:

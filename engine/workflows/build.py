@@ -3,9 +3,11 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..asset.phrases import listing
 from ..orchestrator import ranges
 from ..orchestrator.decisions import Decision, decide
 from ..orchestrator.executor import deliver, outdated_artifacts
@@ -15,6 +17,8 @@ from ..orchestrator.run import Run
 from ..orchestrator.tool_tasks import EXPORTS
 from ..substrate.documents import validate
 from ..substrate.errors import InputError
+from ..tools.exports.destination import Destination, copy_exports
+from ..tools.exports.frames import identifier
 from .host import Host, existing_workspace
 from .session import RunResult, Session, open_session
 from .settings import resolve_settings
@@ -45,6 +49,7 @@ def build(
     formats: Collection[str] | None = None,
     material: dict[str, Any] | None = None,
     values: dict[str, Any] | None = None,
+    destination: Destination | None = None,
 ) -> RunResult:
     """`material` holds the `material`, `color` and `finish` of a change to make first, and `values` parameters'."""
     checked_formats(formats or ())
@@ -62,7 +67,13 @@ def build(
         if fit_ranges and run.sources.family().parameters:
             ranges.fit_ranges(run, math.inf)
         deliver(run, render, formats)
-        return measured_ending(run)
+        ending = measured_ending(run)
+        if destination is None:
+            return ending
+        name = destination.name or identifier(run.sources.design().robot_name)
+        made = [patterns for kind, (patterns, _) in EXPORTS.items() if kind in run.export_notes]
+        files = listing([file.name for file in copy_exports(run.workspace, made, destination.folder, name)])
+        return replace(ending, message=f"{ending.message} Wrote {files or 'nothing'} to {destination.folder}.")
 
     with open_workspace(directory, options, host) as session:
         for action, fields in (("parameters", values and {"values": values}), ("material", material)):

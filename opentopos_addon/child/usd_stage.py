@@ -65,6 +65,12 @@ def _instance(stage: Any, path: Any, instance: Entry, arrays: Entry, materials: 
         mesh.CreateDoubleSidedAttr(True)
         uvs = UsdGeom.PrimvarsAPI(mesh).CreatePrimvar("st", Types.TexCoord2fArray, UsdGeom.Tokens.vertex)
         uvs.Set(Vt.Vec2fArray.FromNumpy(np.ascontiguousarray(arrays[f"{key}.uvs"], np.float32)))
+        for layer in surface["layers"]:
+            values = np.ascontiguousarray(arrays[f"{key}.{layer}"], np.float32)
+            kind, array = (
+                (Types.TexCoord2fArray, Vt.Vec2fArray) if "st" in layer else (Types.Color4fArray, Vt.Vec4fArray)
+            )
+            UsdGeom.PrimvarsAPI(mesh).CreatePrimvar(layer, kind, UsdGeom.Tokens.vertex).Set(array.FromNumpy(values))
         UsdShade.MaterialBindingAPI.Apply(mesh.GetPrim()).Bind(materials[surface["material"]])
     for index, key in enumerate(instance["hulls"]):
         mesh = _mesh(stage, path.AppendChild(f"hull_{index}"), arrays, key)
@@ -106,11 +112,17 @@ def _material(stage: Any, path: Any, entry: Entry) -> Any:
         ("roughness", entry["roughness"]),
     ):
         surface.CreateInput(name, Types.Float).Set(value)
+    if "emission" in entry:
+        surface.CreateInput("emissiveColor", Types.Color3f).Set(Gf.Vec3f(*entry["emission"]))
     material.CreateSurfaceOutput().ConnectToSource(surface.CreateOutput("surface", Types.Token))
     for role, file in entry["maps"].items():
         texture = _texture(stage, path, role, Path(file).name)
         if role == "base_color":
             surface.GetInput("diffuseColor").ConnectToSource(texture.CreateOutput("rgb", Types.Float3))
+            if entry.get("has_alpha_map"):
+                surface.GetInput("opacity").ConnectToSource(texture.CreateOutput("a", Types.Float))
+        elif role == "emission":
+            surface.GetInput("emissiveColor").ConnectToSource(texture.CreateOutput("rgb", Types.Float3))
         elif role == "normal":
             texture.CreateInput("scale", Types.Float4).Set(Gf.Vec4f(2, 2, 2, 1))
             texture.CreateInput("bias", Types.Float4).Set(Gf.Vec4f(-1, -1, -1, 0))
@@ -127,7 +139,7 @@ def _texture(stage: Any, material: Any, role: str, file: str) -> Any:
     texture = _shader(stage, material.AppendChild(role), "UsdUVTexture")
     texture.CreateInput("file", Types.Asset).Set(f"./textures/{file}")
     texture.CreateInput("st", Types.Float2).ConnectToSource(reader.CreateOutput("result", Types.Float2))
-    texture.CreateInput("sourceColorSpace", Types.Token).Set("sRGB" if role == "base_color" else "raw")
+    texture.CreateInput("sourceColorSpace", Types.Token).Set("sRGB" if role in ("base_color", "emission") else "raw")
     for wrap in ("wrapS", "wrapT"):
         texture.CreateInput(wrap, Types.Token).Set("repeat")
     return texture

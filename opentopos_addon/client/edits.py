@@ -1,53 +1,73 @@
 """Hands the user's changes in the scene over to the workspace."""
 
+import json
 import time
 from collections.abc import Container
 
-from ...engine.substrate.errors import InputError
 from ...engine.substrate.workspace import Workspace
 from ..scene.assets import Asset
-from ..scene.disturbance import disturbed_objects
+from ..scene.baseline import baseline, differences, set_baseline, with_differences
 from ..scene.joints import take_changes
-from ..scene.parts import shape_checksum
-from ..scene.reshaping import reshaped_parts, shape_of
-from ..scene.tags import json_field, mesh_of, set_tag, tag_of
+from ..scene.migration import migrate
+from ..scene.placement import settle
+from ..scene.reading import Reading, object_mode
+from ..scene.tags import json_field, set_tag, tag_of
+from . import undo
 from .status import send_decision
 
 
-def send_joints(asset: Asset) -> None:
-    empties = asset.objects("joint").values()
-    joints = {json_field(empty, "loaded")["child"]: changes for empty in empties if (changes := take_changes(empty))}
-    if joints:
+def send_edits(asset: Asset, *, offered_too: bool) -> None:
+    """`offered_too` sends the user's mesh also where another version has come, which they have not chosen."""
+    with object_mode():
+        reading = _reading(asset)
+        reading.read_parts(offered_too=offered_too)
+        reading.read_rest()
+    _send(asset, reading, differences(baseline(asset), reading.work))
+    set_tag(asset.collection, notes=json.dumps(reading.notes), has_layers=reading.has_layers)
+    empties = {json_field(empty, "loaded")["child"]: empty for empty in asset.objects("joint").values()}
+    if joints := {child: changes for child, empty in empties.items() if (changes := take_changes(empty))}:
         send_decision(asset.folder, "joints", joints=joints)
+        undo.remember(asset, joints={child: tag_of(empties[child])["sent"] for child in joints})
 
 
-def send_shapes(asset: Asset, parts: Container[str] | None = None) -> bool:
-    """Send the reshaped ones among `parts` (default: all). Returns whether there was one."""
-    if disturbed := disturbed_objects(asset):
-        raise InputError(
-            f"The origin, parent or transform of {disturbed[0].name} has been changed, which the workspace can't "
-            "follow. Undo that, or press Reload to put it back as the workspace has it"
-        )
-    workspace = Workspace(asset.folder)
-    reshaped = {part: obj for part, obj in reshaped_parts(asset).items() if parts is None or part in parts}
-    for part, obj in reshaped.items():
-        path = workspace.path("inbox", f"{part}-{time.time_ns()}.npz")
-        shape_of(obj).save(path)
-        send_decision(asset.folder, "keep_mesh", part=part, mesh=workspace.relative(path))
-        set_tag(mesh_of(obj), sent=shape_checksum(mesh_of(obj)))
-    return bool(reshaped)
+def send_shapes(asset: Asset, parts: Container[str]) -> bool:
+    """Only these parts' meshes, with their materials. Returns whether any is the user's own."""
+    with object_mode():
+        reading = _reading(asset)
+        reading.read_parts(parts)
+    found, instances = differences(baseline(asset), reading.work), asset.objects("part")
+    meshes = {name: mesh for name, mesh in found.get("meshes", {}).items() if name in instances}
+    looks = {name: look for name, look in found.get("looks", {}).items() if look}
+    _send(asset, reading, {"meshes": meshes, "looks": looks} if meshes else {})
+    return bool(reading.meshes)
 
 
-def send_edits(asset: Asset) -> bool:
-    """Returns whether any part was reshaped."""
-    reshaped = send_shapes(asset)
-    send_joints(asset)
-    return reshaped
+def _reading(asset: Asset) -> Reading:
+    migrate(asset)
+    settle(asset)
+    return Reading(asset)
 
 
-def discard_shape(asset: Asset, part: str) -> None:
-    """Let the next update of the scene replace the user's changes to a part's mesh."""
-    if part in reshaped_parts(asset):
-        for obj in asset.objects("part").values():
-            if tag_of(obj)["part"] == part:
-                set_tag(mesh_of(obj), key=None, checksum=None)
+def _send(asset: Asset, reading: Reading, changes: dict[str, dict[str, object]]) -> None:
+    if not changes:
+        return
+    workspace, files = Workspace(asset.folder), {}
+    for digest in set(changes.get("meshes", {}).values()) & reading.meshes.keys():
+        files[digest] = f"inbox/{digest}-{time.time_ns()}.npz"
+        reading.meshes[str(digest)].save(workspace.path(files[digest]))
+    meshes = {name: files.get(digest) for name, digest in changes.get("meshes", {}).items()}
+    send_decision(asset.folder, "work", work={**changes, "meshes": meshes})
+    set_baseline(asset, with_differences(baseline(asset), changes))
+    for name, obj in asset.objects("part").items():
+        if name in meshes:
+            set_tag(obj, offered=None)
+    undo.remember(asset, work=changes)
+
+
+def give_way(asset: Asset, part: str, *, dropped: bool) -> None:
+    """Let the next update set the user's mesh aside. `dropped` says that the workspace is to drop its copy too."""
+    migrate(asset)
+    sent = baseline(asset)["meshes"] if dropped else {}
+    for name, obj in asset.objects("part").items():
+        if tag_of(obj)["part"] == part:
+            set_tag(obj, giving_way=sent.get(name, ""), offered=None)

@@ -1,6 +1,7 @@
 """Keeps the scene in step with workspaces, a few milliseconds at a time."""
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
@@ -10,10 +11,14 @@ from ...engine.substrate.workspace import Workspace
 from ..context import current_context
 from ..scene.assets import Asset, all_assets
 from ..scene.tags import set_tag, tag_of
+from . import undo
 from .status import stamp_of
+
+SLOW = 0.05  # seconds
 
 _followed: set[Path] = set()
 _behind: dict[Path, bool] = {}  # the value is `settled`, as sync_steps takes it
+_at_work: list[Path] = []
 
 
 def mark_behind(folder: Path, settled: bool = False) -> None:
@@ -23,6 +28,11 @@ def mark_behind(folder: Path, settled: bool = False) -> None:
 
 def is_behind() -> bool:
     return bool(_behind)
+
+
+def is_at_work() -> bool:
+    """Whether an update is under way, whose half-made objects handlers must leave alone."""
+    return bool(_at_work)
 
 
 def drop(folder: Path) -> None:
@@ -43,7 +53,7 @@ def notice_undo() -> None:
 
 def catch_up(deadline: float) -> bool:
     """Work until `deadline`, by time.monotonic(). Returns whether to call again at once."""
-    if _scene_is_in_use():
+    if scene_is_in_use():
         return False
     for folder in list(_behind):
         settled = _behind.pop(folder)
@@ -61,12 +71,23 @@ def _scene_stamp(folder: Path) -> str:
     return stamp_of(folder / "cache" / "scene.json")
 
 
-def _scene_is_in_use() -> bool:
+def scene_is_in_use() -> bool:
     """A transform or a render holds pointers to objects that we might replace."""
     windows = current_context().window_manager.windows
     modal = (operator.bl_idname for window in windows for operator in window.modal_operators if operator)
     is_rendering = bpy.app.is_job_running("RENDER")  # type: ignore[func-returns-value]
     return bool(is_rendering) or any(name.startswith("TRANSFORM_OT") for name in modal)
+
+
+def _work(steps: Iterator[None], deadline: float) -> bool:
+    """Finding where it left off takes long in a large asset, so it then works for at least as long again."""
+    started = time.monotonic()
+    for number, _ in enumerate(steps):
+        if number == 0:
+            deadline = max(deadline, 2 * time.monotonic() - started) if time.monotonic() - started > SLOW else deadline
+        if time.monotonic() >= deadline:
+            return False
+    return True
 
 
 def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
@@ -77,11 +98,15 @@ def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
     try:
         if (data := read_scene(workspace)) is None:
             return True
-        is_done = all(time.monotonic() < deadline for _ in sync_steps(asset, workspace, data, settled))
+        undo.note_change()
+        _at_work.append(asset.folder)
+        is_done = _work(sync_steps(asset, workspace, data, settled), deadline)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{workspace.root}: the asset can't be shown ({error}). Reload it.") from error
+    finally:
+        _at_work.clear()
     is_new = "stamp" not in tag_of(asset.collection)
-    if is_new and len(asset.objects("part")) < len(data["instances"]):
+    if is_new and "tree" not in tag_of(asset.collection):
         return is_done
     if is_new and not bpy.app.background:
         introduce(asset)

@@ -14,12 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
-from bpy.app.handlers import persistent
 
 from ...engine.substrate.errors import InputError
 from ..context import current_context
 from ..scene.assets import Asset, all_assets
-from . import following
+from . import following, undo
 from .connection import runner_command, runner_environment
 from .runner import BAD_INPUT, STOPPED, Outcome, Runner
 
@@ -39,6 +38,7 @@ class Run:
     runner: Runner
     scratch: tempfile.TemporaryDirectory[str]
     asset_id: str | None
+    was_shown: bool  # the asset had parts when the run began
     activity: str = "Starting"
     notice: str = ""
     has_status: bool = False
@@ -68,7 +68,9 @@ def start(subject: Asset | str, arguments: Sequence[str], texts: Mapping[str, st
     except OSError as error:
         scratch.cleanup()
         raise InputError(f"This Blender can't start its Python as a process: {error}") from None
-    running[key] = Run(arguments[0], runner, scratch, asset_id)
+    running[key] = Run(
+        arguments[0], runner, scratch, asset_id, isinstance(subject, Asset) and bool(subject.objects("part"))
+    )
     outcomes.pop(key, None)
     ensure_timer()
     if asset_id and "numpy" not in sys.modules and not bpy.app.background:
@@ -123,7 +125,9 @@ def _take_events(key: Key, run: Run) -> bool:
     events = run.runner.take_events()
     for event in events:
         if event.get("kind") == "scene" and isinstance(key, Path) and not run.abandoned:
-            following.mark_behind(key)
+            # On its way, a check of an asset that is there already would show it without its clearances.
+            if run.command in MODEL_COMMANDS or not run.was_shown:
+                following.mark_behind(key)
         elif event.get("kind") == "status":
             run.has_status, run.status_time = True, time.monotonic()
         elif event.get("kind") == "notice":
@@ -163,6 +167,7 @@ def _finish(key: Key, outcome: Outcome) -> None:
         return
     if outcome.exit_status == BAD_INPUT and not asset.objects("part"):
         outcomes[NO_ASSET] = outcomes.pop(key)
+        undo.note_change()
         asset.discard_if_empty()
     elif not (outcome.is_error or run.abandoned):
         following.mark_behind(key, settled=outcome.exit_status != STOPPED)
@@ -176,16 +181,14 @@ def _redraw_panels() -> None:
                     region.tag_redraw()
 
 
-@persistent  # type: ignore[untyped-decorator]
-def _on_load(*_: object) -> None:
+def abandon_all() -> None:
     for key, run in running.items():
         _abandon(key, run)
     following.forget()
     outcomes.clear()
 
 
-@persistent  # type: ignore[untyped-decorator]
-def _on_undo(*_: object) -> None:
+def notice_undo() -> None:
     # Parts that undo takes away come back. Only undoing the asset itself ends its run.
     for run in running.values():
         run.had_parts = False
@@ -193,19 +196,9 @@ def _on_undo(*_: object) -> None:
     ensure_timer()
 
 
-def register() -> None:
-    bpy.app.handlers.load_pre.append(_on_load)
-    bpy.app.handlers.undo_post.append(_on_undo)
-    bpy.app.handlers.redo_post.append(_on_undo)
-
-
-def unregister() -> None:
-    bpy.app.handlers.load_pre.remove(_on_load)
-    bpy.app.handlers.undo_post.remove(_on_undo)
-    bpy.app.handlers.redo_post.remove(_on_undo)
+def shut_down() -> None:
     if bpy.app.timers.is_registered(tick):
         bpy.app.timers.unregister(tick)
-    _on_load()
     for run in running.values():
         run.runner.wait_or_kill(SHUTDOWN_SECONDS)
         run.scratch.cleanup()

@@ -3,14 +3,17 @@
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import bpy
-from bpy.types import Collection, Mesh, Object, Scene
+from bpy.types import Collection, Material, Mesh, Object, Scene
 
-from .tags import set_tag, tag_of
+from ...engine.substrate.files import digest
+from .tags import json_field, set_tag, tag_of
 
 Role = Literal["root", "part", "joint", "pivot"]
+ROLES: tuple[Role, ...] = get_args(Role)
+FORMAT = 2  # of the tags; 0.1.0's have no number
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Asset:
         set_tag(collection, id=uuid.uuid4().hex, folder=folder, given_name=collection.name)
         scene.collection.children.link(collection)
         asset = cls(scene, collection)
+        set_tag(collection, format=FORMAT, units_per_metre=asset.units_per_metre)
         asset.ensure_root().location = scene.cursor.location
         return asset
 
@@ -40,6 +44,36 @@ class Asset:
         return Path(bpy.path.abspath(tag_of(self.collection)["folder"])).resolve()
 
     @property
+    def is_current(self) -> bool:
+        return bool(tag_of(self.collection).get("format") == FORMAT)
+
+    @property
+    def names(self) -> set[str]:
+        """Of all its instances, parts and joints, the deleted ones included."""
+        instances = json_field(self.collection, "tree") or {}
+        return {
+            *instances,
+            *(name.rpartition("_")[0] for name in instances if name.endswith("_0")),
+            *self.objects("joint"),
+        }
+
+    @property
+    def materials(self) -> dict[str, Material]:
+        """Those that came from the workspace, by their names there."""
+        kept = tag_of(self.collection).get("materials", {})
+        return {tag_of(material)["name"]: material for material in kept.values() if "name" in tag_of(material)}
+
+    def keep_material(self, material: Material) -> None:
+        tag = tag_of(self.collection)
+        if "materials" not in tag:
+            tag["materials"] = {}
+        tag["materials"][digest(tag_of(material)["name"])] = material
+
+    def drop_material(self, material: Material) -> None:
+        del tag_of(self.collection)["materials"][digest(tag_of(material)["name"])]
+        bpy.data.materials.remove(material)
+
+    @property
     def units_per_metre(self) -> float:
         units = self.scene.unit_settings
         return 1.0 if units.system == "NONE" else 1 / units.scale_length
@@ -51,9 +85,20 @@ class Asset:
         for obj in self.scene.objects:
             tag = tag_of(obj)
             is_wanted = tag.get("asset") == asset_id and tag["role"] == role
-            if is_wanted and (tag["name"] not in found or obj.name == tag["given_name"]):
-                found[tag["name"]] = obj
+            if is_wanted and (role != "part" or obj.type == "MESH"):
+                found[tag["name"]] = min(obj, found[tag["name"]], key=_seniority) if tag["name"] in found else obj
         return found
+
+    def copies(self) -> set[Object]:
+        """Duplicates that the user has made of its objects."""
+        asset_id, ours = self.id, {obj for role in ROLES for obj in self.objects(role).values()}
+        tagged = (obj for obj in self.scene.objects if tag_of(obj).get("asset") == asset_id and obj not in ours)
+        return {obj for obj in tagged if tag_of(obj)["role"] != "part" or obj.type == "MESH"}
+
+    def identify(self, asset_id: str) -> None:
+        for obj in [obj for role in ROLES for obj in self.objects(role).values()]:
+            set_tag(obj, asset=asset_id)
+        set_tag(self.collection, id=asset_id)
 
     def add(self, role: Role, name: str, label: str | None = None, data: Mesh | None = None) -> Object:
         obj = bpy.data.objects.new(label or name, data)
@@ -70,7 +115,8 @@ class Asset:
         if root is None:
             root = self.add("root", "root", _root_label(self.collection.name))
             root.empty_display_size = 0.1
-            root.scale = (self.units_per_metre,) * 3
+            agreed = (json_field(self.collection, "baseline") or {}).get("scale", (1, 1, 1))
+            root.scale = [tag_of(self.collection).get("units_per_metre", self.units_per_metre) * one for one in agreed]
         return root
 
     def rename(self, name: str) -> None:
@@ -92,6 +138,10 @@ class Asset:
             bpy.data.collections.remove(self.collection)
 
 
+def _seniority(block: Object | Collection) -> tuple[bool, int]:
+    return block.name != tag_of(block)["given_name"], block.session_uid
+
+
 def _root_label(name: str) -> str:
     # The space keeps it apart from every part's and joint's name.
     return f"{name[:50]} root"
@@ -102,7 +152,7 @@ def assets_in(scene: Scene) -> list[Asset]:
     for collection in scene.collection.children_recursive:
         tag = tag_of(collection)
         is_ours = "folder" in tag and collection.library is None
-        if is_ours and (tag["id"] not in found or collection.name == tag["given_name"]):
+        if is_ours and (tag["id"] not in found or _seniority(collection) < _seniority(found[tag["id"]].collection)):
             found[tag["id"]] = Asset(scene, collection)
     return list(found.values())
 

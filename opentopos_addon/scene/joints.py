@@ -55,8 +55,8 @@ def take_changes(empty: Object) -> Entry:
 
 def load_joint(empty: Object, joint: Entry, fallback_origin: Sequence[float]) -> None:
     """Show the workspace's joint, under any edits that the user has not exported yet."""
-    pending = edits(empty, since="sent") if "loaded" in tag_of(empty) and "stale" not in tag_of(empty) else {}
-    set_tag(empty, loaded=json.dumps(joint), sent=None, stale=None)
+    pending = edits(empty, since="sent") if "loaded" in tag_of(empty) else {}
+    set_tag(empty, loaded=json.dumps(joint), sent=None)
     shown = {field: joint[field] for field in EDITABLE} | pending
     shown["origin_xyz"] = shown["origin_xyz"] or [round(value, 6) for value in fallback_origin]
     shown["axis"] = shown["axis"] or [0.0, 0.0, 1.0]

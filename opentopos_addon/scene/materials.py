@@ -24,41 +24,87 @@ def _node(tree: Any, kind: str, x: int, y: int) -> Any:
     return node
 
 
-def _image(tree: Any, path: Path, y: int, is_data: bool) -> Any:
+def _image(tree: Any, path: Path, y: int, is_data: bool, uvs: Any) -> Any:
     node = _node(tree, "ShaderNodeTexImage", -560, y)
     # A picture under src/ can change while keeping its name; a cached map can't.
     node.image = bpy.data.images.load(str(path), check_existing=path.parent.parent.name == "cache")
     if node.image.colorspace_settings.is_data != is_data:
         node.image.colorspace_settings.is_data = is_data
+    if uvs:
+        tree.links.new(uvs, node.inputs[0])
     return node.outputs[0]
+
+
+def _uvs(tree: Any, look: dict[str, Any]) -> Any:
+    """None if the mesh's first UV map will do as it is."""
+    if not look or (look["uv_map"], look["uv_scale"], look["uv_offset"]) == ("", [1, 1], [0, 0]):
+        return None
+    layer, mapping = _node(tree, "ShaderNodeUVMap", -1000, 200), _node(tree, "ShaderNodeMapping", -800, 200)
+    layer.uv_map = look["uv_map"]
+    socket(mapping.inputs, "Scale").default_value = (*look["uv_scale"], 1)
+    socket(mapping.inputs, "Location").default_value = (*look["uv_offset"], 0)
+    tree.links.new(layer.outputs[0], mapping.inputs[0])
+    return mapping.outputs[0]
+
+
+def _multiply(tree: Any, target: Any, factor: Any, y: int) -> None:
+    """Multiply what reaches `target` by an output or a number."""
+    node = _node(tree, "ShaderNodeMixRGB", -200, y)
+    node.blend_type, node.inputs[0].default_value = "MULTIPLY", 1
+    for one, value in zip(
+        node.inputs[1:], (target.links[0].from_socket if target.links else target, factor), strict=True
+    ):
+        if isinstance(value, float):
+            one.default_value = (value, value, value, 1)
+        elif value.is_output:
+            tree.links.new(value, one)
+        else:
+            one.default_value = value.default_value
+    tree.links.new(node.outputs[0], target)
 
 
 def material_from(entry: dict[str, Any], root: Path) -> bpy.types.Material:
     material = bpy.data.materials.new(entry["name"])
-    alpha = 1 - entry["transparency"]
+    fill_material(material, entry, root)
+    return material
+
+
+def fill_material(material: Any, entry: dict[str, Any], root: Path) -> None:
+    alpha, look = 1 - entry["transparency"], entry["look"] or {}
     material.diffuse_color = (*entry["color"][:3], alpha)
     material.metallic, material.roughness = entry["metallic"], entry["roughness"]
-    if alpha < 1:
-        material.surface_render_method = "BLENDED"
+    material.surface_render_method = "BLENDED" if alpha < 1 else "DITHERED"
 
     tree = empty_node_tree(material)
     shader = _node(tree, "ShaderNodeBsdfPrincipled", 0, 300)
     shader.distribution = "GGX"
     tree.links.new(shader.outputs[0], _node(tree, "ShaderNodeOutputMaterial", 300, 300).inputs[0])
-    color, metallic, roughness = (socket(shader.inputs, name) for name in ("Base Color", "Metallic", "Roughness"))
-    color.default_value = (*entry["color"][:3], 1.0)
+    color, metallic, roughness, opacity, glow = (
+        socket(shader.inputs, name) for name in ("Base Color", "Metallic", "Roughness", "Alpha", "Emission Color")
+    )
+    color.default_value, opacity.default_value = (*entry["color"][:3], 1.0), alpha
     metallic.default_value, roughness.default_value = entry["metallic"], entry["roughness"]
-    socket(shader.inputs, "Alpha").default_value = alpha
+    if any(look.get("emission", ())):
+        glow.default_value, socket(shader.inputs, "Emission Strength").default_value = (*look["emission"], 1), 1
 
+    uvs = _uvs(tree, look)
     if entry["base_color_map"]:
-        tree.links.new(_image(tree, root / entry["base_color_map"], 400, is_data=False), color)
+        picture = _image(tree, root / entry["base_color_map"], 400, False, uvs)
+        tree.links.new(picture, color)
+        if look.get("alpha_map"):
+            tree.links.new(picture.node.outputs[1], opacity)
+            if alpha < 1:
+                _multiply(tree, opacity, float(alpha), 360)
+    if look.get("vertex_colors"):
+        _multiply(tree, color, _node(tree, "ShaderNodeVertexColor", -460, 600).outputs[0], 600)
     if entry["metallic_roughness_map"]:
         channels = _node(tree, "ShaderNodeSeparateColor", -240, 120)
-        tree.links.new(_image(tree, root / entry["metallic_roughness_map"], 120, is_data=True), channels.inputs[0])
+        tree.links.new(_image(tree, root / entry["metallic_roughness_map"], 120, True, uvs), channels.inputs[0])
         tree.links.new(channels.outputs[1], roughness)
         tree.links.new(channels.outputs[2], metallic)
     if entry["normal_map"]:
         bumps = _node(tree, "ShaderNodeNormalMap", -240, -160)
-        tree.links.new(_image(tree, root / entry["normal_map"], -160, is_data=True), socket(bumps.inputs, "Color"))
+        tree.links.new(_image(tree, root / entry["normal_map"], -160, True, uvs), socket(bumps.inputs, "Color"))
         tree.links.new(bumps.outputs[0], socket(shader.inputs, "Normal"))
-    return material
+    if entry["emission_map"]:
+        tree.links.new(_image(tree, root / entry["emission_map"], -440, False, uvs), glow)

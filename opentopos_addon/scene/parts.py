@@ -1,8 +1,7 @@
-"""Part objects: a wire box until the part is built, then its mesh."""
+"""A part's mesh: a wire box until it is built. One that the user has changed is set aside, never dropped."""
 
 import itertools
 import json
-import zlib
 from typing import Any
 
 import bpy
@@ -10,135 +9,126 @@ import numpy as np
 from bpy.types import Material, Mesh, Object
 from mathutils import Matrix
 
-from ...engine.geometry.mesh import Mesh as StoredMesh
 from ...engine.substrate.files import digest
 from ...engine.substrate.workspace import Workspace
-from .materials import material_from
+from .assets import Asset
+from .baseline import Work
+from .changes import is_material_changed, is_mesh_changed, is_reshaped, seal_material, seal_mesh
+from .materials import fill_material
 from .meshes import shade, unshaded_mesh
-from .tags import is_built, mesh_of, set_tag, tag_of
+from .placement import Children, flattened, place, stored_matrix
+from .tags import is_box, is_built, mesh_of, set_tag, tag_of
 
 Entry = dict[str, Any]
 BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 
 
-def rest_matrix(instance: Entry) -> Matrix:
-    """The object's place in the asset at rest. Its origin is the centre of its box."""
-    return Matrix(instance["matrix"]) @ Matrix.Translation(instance["box"]["center"])
-
-
-def flattened(matrix: Matrix) -> list[float]:
-    return [number for row in matrix[:] for number in row[:]]
-
-
-def hang(obj: Object, parent: Object, parent_rest: Matrix) -> None:
-    """Parent `obj` so that its own transform stays its place in the asset at rest, whatever is moved or posed."""
-    obj.parent = parent
-    obj.matrix_parent_inverse = parent_rest.inverted_safe()
-    set_tag(obj, inverse=flattened(obj.matrix_parent_inverse))
-
-
-def shape_checksum(mesh: Mesh) -> str:
-    coordinates = np.empty(len(mesh.vertices) * 3, np.float32)
-    mesh.vertices.foreach_get("co", coordinates)
-    return f"{zlib.crc32(coordinates.tobytes())} {len(mesh.polygons)} {len(mesh.loops)}"
-
-
-def is_reshaped(obj: Object) -> bool:
-    """Whether the mesh differs from the one that was loaded. Call `update_from_editmode` first in Edit Mode."""
-    tag = tag_of(mesh_of(obj))
-    return "checksum" in tag and bool(shape_checksum(mesh_of(obj)) != tag["checksum"])
-
-
 class PartMeshes:
-    """Makes an asset's meshes and materials, each only once."""
+    """Makes an asset's meshes and materials, each only once. An instance's entry has its `origin` added."""
 
-    def __init__(self, asset_id: str, workspace: Workspace, materials: dict[str, Entry]) -> None:
-        self._asset_id = asset_id
-        self._workspace = workspace
-        self._materials = materials
+    def __init__(self, asset: Asset, workspace: Workspace, materials: dict[str, Entry], own: dict[str, str]) -> None:
+        self._asset, self._workspace, self._own = asset, workspace, own
+        self._names = {key: entry["name"] for key, entry in materials.items()}
+        self._entries = {entry["name"]: (key, entry) for key, entry in materials.items()}
+
+    def _material_names(self, instance: Entry) -> list[str]:
+        return [self._names[key] for key in instance["materials"]] if instance["mesh"] else []
 
     def key(self, instance: Entry) -> str:
-        materials = [self._materials[name] for name in instance["materials"]]
-        return digest(self._asset_id, instance["part"], instance["mesh"], instance["box"], materials)
+        shape = instance["mesh"] or instance["box"]
+        return digest(self._asset.id, instance["part"], shape, instance["origin"], self._material_names(instance))
 
     def box(self, instance: Entry) -> Mesh:
         key = self.key({**instance, "mesh": None})
-        mesh = _existing(key) or _box(instance)
-        set_tag(mesh, key=key)
+        if (mesh := self._existing(key)) is None:
+            corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * instance["box"]["extents"]
+            mesh = bpy.data.meshes.new(f"{instance['part']} box")
+            mesh.from_pydata((corners + instance["box"]["center"] - instance["origin"]).tolist(), [], BOX_FACES)
+            set_tag(mesh, key=key, center=instance["origin"], materials="[]")
+            seal_mesh(mesh)
         return mesh
 
     def advance(self, instance: Entry) -> Mesh | None:
         """The instance's mesh, or None if that takes another call: in one, a dense part would stall the UI."""
         if not instance["mesh"]:
             return self.box(instance)
-        key = self.key(instance)
-        if (mesh := _existing(key)) is None:
-            set_tag(self._unshaded(instance), key=key, shaded=False)
-        elif not tag_of(mesh)["shaded"]:
-            shade(mesh, self._workspace.path(instance["mesh"]))
+        key, path = self.key(instance), self._workspace.path(instance["mesh"])
+        if (mesh := self._existing(key)) is None:
+            mesh, names = unshaded_mesh(path, instance["part"]), self._material_names(instance)
+            mesh.transform(Matrix.Translation(instance["origin"]).inverted())
+            for slot, name in enumerate(names):
+                if slot == len(mesh.materials):
+                    mesh.materials.append(None)
+                mesh.materials[slot] = self.material(name)
+            fields = {
+                "center": instance["origin"],
+                "materials": json.dumps(names),
+                "own": self._own.get(instance["name"]),
+            }
+            set_tag(mesh, key=key, shaded=False, **fields)
+            return None
+        if not tag_of(mesh)["shaded"]:
+            shade(mesh, path)
             set_tag(mesh, shaded=True)
+            seal_mesh(mesh)
         return mesh
 
-    def _unshaded(self, instance: Entry) -> Mesh:
-        path = self._workspace.path(instance["mesh"])
-        # Loading validates it: the workspace may be someone else's, and Blender trusts a mesh's indices.
-        region_names = StoredMesh.load(path).region_names
-        mesh = unshaded_mesh(path, instance["part"])
-        center = [float(value) for value in instance["box"]["center"]]
-        mesh.transform(Matrix.Translation(center).inverted())
-        for slot, name in enumerate(instance["materials"]):
-            if slot == len(mesh.materials):
-                mesh.materials.append(None)
-            mesh.materials[slot] = self._material(self._materials[name])
-        set_tag(mesh, regions=json.dumps(region_names), center=center, checksum=shape_checksum(mesh))
-        return mesh
+    def _existing(self, key: str) -> Mesh | None:
+        for mesh in bpy.data.meshes:
+            tag = tag_of(mesh)
+            if tag.get("key") == key and (not tag.get("shaded", True) or not is_mesh_changed(self._asset, mesh)):
+                return mesh
+        return None
 
-    def _material(self, entry: Entry) -> Material:
-        key = digest(self._asset_id, entry)
-        material = next((known for known in bpy.data.materials if tag_of(known).get("key") == key), None)
-        if material is None:
-            material = material_from(entry, self._workspace.root)
-            set_tag(material, key=key)
-            _pack_images(material)
-            # Only for Solid view, where a pure metal has nothing to reflect and looks black.
-            material.metallic = min(material.metallic, 0.4)
-        return material
+    def has_material(self, name: str) -> bool:
+        return name in self._entries
 
+    def material(self, name: str) -> Material:
+        if name not in self._asset.materials:
+            material = bpy.data.materials.new(name)
+            self._fill(material, *self._entries[name])
+            self._asset.keep_material(material)
+        return self._asset.materials[name]
 
-def _existing(key: str) -> Mesh | None:
-    for mesh in bpy.data.meshes:
-        tag = tag_of(mesh)
-        if tag.get("key") == key and ("checksum" not in tag or shape_checksum(mesh) == tag["checksum"]):
-            return mesh
-    return None
+    def _fill(self, material: Any, key: str, entry: Entry) -> None:
+        fill_material(material, entry, self._workspace.root)
+        for node in material.node_tree.nodes:
+            if node.type == "TEX_IMAGE" and not node.image.packed_file:
+                node.image.pack()  # a saved file must not depend on the workspace's cache
+        # Only for Solid view, where a pure metal has nothing to reflect and looks black.
+        material.metallic = min(material.metallic, 0.4)
+        set_tag(material, name=entry["name"], key=key, look=json.dumps(entry["look"]))
+        seal_material(material)
 
-
-def _pack_images(material: Any) -> None:
-    """A saved file must not depend on the workspace's cache."""
-    for node in material.node_tree.nodes:
-        if node.type == "TEX_IMAGE" and not node.image.packed_file:
-            node.image.pack()
+    def update_materials(self, agreed: Work) -> None:
+        """In place, since the user may have put one on objects of their own."""
+        for name, material in self._asset.materials.items():
+            key, entry = self._entries.get(name, (None, {}))
+            set_tag(material, retired=None if key else True)
+            came_from_here = entry.get("look") and entry["look"] == agreed["looks"].get(name)
+            if key and key != tag_of(material).get("key") and not came_from_here and not is_material_changed(material):
+                self._fill(material, key, entry)
 
 
-def _box(instance: Entry) -> Mesh:
-    corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * instance["box"]["extents"]
-    mesh = bpy.data.meshes.new(f"{instance['part']} box")
-    mesh.from_pydata(corners.tolist(), [], BOX_FACES)
-    return mesh
-
-
-def show_mesh(obj: Object, mesh: Mesh) -> None:
-    previous, obj.data = mesh_of(obj), mesh
-    obj.display_type = "TEXTURED" if is_built(obj) else "WIRE"
-    obj.hide_render = not is_built(obj)
+def show_mesh(asset: Asset, obj: Object, mesh: Mesh, children: Children, local: Matrix | None = None) -> None:
+    """`local` is from the mesh to the design's coordinates, if the mesh is not as it was loaded."""
+    previous, matrix, tag = mesh_of(obj), stored_matrix(obj, "matrix"), tag_of(obj)
+    if is_reshaped(asset, obj):
+        if (earlier := tag.get("aside")) and earlier != mesh:
+            earlier.use_fake_user = True
+        set_tag(obj, aside=previous, aside_local=flattened(matrix.inverted() @ stored_matrix(obj, "rest")))
+    elif tag.get("aside") == mesh:
+        set_tag(obj, aside=None, aside_local=None)
+    obj.data = mesh
+    center = np.eye(4)
+    center[:3, 3] = tag_of(mesh).get("center", (0, 0, 0))
+    set_tag(obj, local=flattened(center), offered=None, giving_way=None)
+    place(obj, matrix @ (stored_matrix(obj, "local") if local is None else local), children)
+    if is_built(obj) == is_box(previous):
+        obj.display_type, obj.hide_render = "TEXTURED" if is_built(obj) else "WIRE", not is_built(obj)
     release_mesh(previous)
 
 
 def release_mesh(mesh: Mesh) -> None:
-    if mesh.users:
-        return
-    materials = {material for material in mesh.materials if material and tag_of(material)}
-    bpy.data.meshes.remove(mesh)
-    for material in materials:
-        if not material.users:
-            bpy.data.materials.remove(material)
+    if not mesh.users and "key" in tag_of(mesh):
+        bpy.data.meshes.remove(mesh)

@@ -6,8 +6,8 @@ wherever the empty is, which is why moving the empty drags nothing along.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Object
@@ -23,6 +23,14 @@ CONSTRAINT = "OpenTopos Joint"
 UNLIMITED = 1e6
 # An F-curve takes any position within 1e-4 of a key for that key, so its horizontal axis is in thousandths.
 CURVE_SCALE = 1000
+SLACK = 1e-5  # drivers work in single precision
+
+
+class Reading(NamedTuple):
+    """An object's `value`, held within a limit: scripts can set a slider beyond its ends."""
+
+    source: Object
+    limit: list[float] | None
 
 
 def leader_of(empty: Object) -> str | None:
@@ -54,34 +62,89 @@ def wire(asset: Asset) -> Iterator[None]:
     for name in pivots.keys() - moving.keys():
         bpy.data.objects.remove(pivots[name])
     for name in parts.keys() - {joint["child"] for joint in moving.values()}:
-        if constraint := parts[name].constraints.get(CONSTRAINT):
-            parts[name].constraints.remove(constraint)
+        unwire(parts[name])
+    for name in moving.keys() - pivots.keys():
+        pivots[name] = asset.add("pivot", name, f"{name} pivot")
+        pivots[name].hide_viewport = pivots[name].hide_select = True
+        pivots[name].parent = empties[name]
+        yield
+
+    def reading(name: str | None) -> Reading | None:
+        """Of the value that takes effect: a joint that requires another has it on its pivot."""
+        if name not in moving:
+            return None
+        is_gated = (moving[name]["requires"] or {}).get("joint") in moving
+        return Reading(pivots[name], None) if is_gated else Reading(empties[name], _own_limit(moving[name]))
+
     for name, joint in moving.items():
-        empty, child = empties[name], parts[joint["child"]]
-        pivot = pivots.get(name) or asset.add("pivot", name, f"{name} pivot")
-        leader = leader_of(empty) or ""
-        involved = [obj.session_uid for obj in (empty, child, empties.get(leader)) if obj]
-        reading = _reading(moving[leader]) if leader in moving else None
-        state = digest(involved, joint, reading, tag_of(empty).get("follows"))
+        empty, child, pivot, leader = empties[name], parts[joint["child"]], pivots[name], leader_of(empties[name])
+        followed, required = reading(leader), reading((joint["requires"] or {}).get("joint"))
+        read = [(one.source.session_uid, one.limit) for one in (followed, required) if one]
+        state = digest([obj.session_uid for obj in (empty, child, pivot)], joint, read, tag_of(empty).get("follows"))
         if tag_of(pivot).get("state") == state and CONSTRAINT in child.constraints:
             continue
         _add_slider(empty, joint, in_metres=asset.units_per_metre == 1)
-        if reading:
-            _follow(empty, joint, empties[leader], reading)
-        _drive_pivot(pivot, empty, joint)
+        if leader and followed:
+            _follow(empty, joint, followed, is_cyclic=moving[leader]["type"] == "continuous")
+        _drive_pivot(pivot, empty, joint, required)
         _constrain(child, pivot, empty)
         set_tag(pivot, state=state)
         yield
+    share_actions(asset)
+
+
+def unwire(part: Object) -> None:
+    if constraint := part.constraints.get(CONSTRAINT):
+        part.constraints.remove(constraint)
+    _stash(part, None)
+
+
+def is_blocked(empty: Object, empties: Mapping[str, Object]) -> bool:
+    """Whether the joint that this one requires is outside its range."""
+    needed = current_joint(empty)["requires"]
+    if not needed or (other := empties.get(needed["joint"])) is None or not has_slider(other):
+        return False
+    value = 0.0 if is_blocked(other, empties) else other[VALUE]
+    return not needed["range"][0] - SLACK <= value <= needed["range"][1] + SLACK
+
+
+def share_actions(asset: Asset) -> bool:
+    """Stash each slider's action on the parts that it moves. Exporters sample only objects that have an action.
+
+    Returns whether anything changed.
+    """
+    empties, parts, changed = asset.objects("joint"), asset.objects("part"), False
+    for empty in empties.values():
+        if (part := parts.get(json_field(empty, "loaded")["child"])) and CONSTRAINT in part.constraints:
+            chain = [empty]
+            while (leader := empties.get(leader_of(chain[-1]) or "")) and leader not in chain:
+                chain.append(leader)
+            changed |= _stash(part, chain[-1])
+    return changed
+
+
+def _stash(part: Any, slider: Any) -> bool:
+    animation = slider and slider.animation_data
+    action, slot = animation and animation.action, getattr(animation, "action_slot", None)
+    changed = bool(action)
+    for track in list(part.animation_data.nla_tracks) if part.animation_data else ():
+        if [strip.name.startswith(CONSTRAINT) for strip in track.strips] == [True]:
+            if (track.strips[0].action, getattr(track.strips[0], "action_slot", None)) == (action, slot):
+                return False
+            part.animation_data.nla_tracks.remove(track)
+            changed = True
+    if action:
+        track = part.animation_data_create().nla_tracks.new()
+        track.name, track.mute, track.lock = slider.name, True, True  # glTF merges the tracks of one name
+        strip = track.strips.new(CONSTRAINT, int(action.frame_range[0]), action)
+        strip.name = CONSTRAINT
+        if slot:
+            strip.action_slot = slot
+    return changed
 
 
 def _own_limit(joint: Entry) -> Any:
     return None if joint["mimic"] or joint["passive"] else joint["limit"]
-
-
-def _reading(joint: Entry) -> str:
-    """The expression for a joint's value: scripts can set a slider beyond its limits."""
-    limit = _own_limit(joint)
-    return f"min(max(value, {float(limit[0])!r}), {float(limit[1])!r})" if limit else "value"
 
 
 def _add_slider(empty: Any, joint: Entry, in_metres: bool) -> None:
@@ -103,43 +166,51 @@ def _add_slider(empty: Any, joint: Entry, in_metres: bool) -> None:
     )
 
 
-def _driver(owner: Object, path: str, index: int, source: Object, expression: str) -> Any:
+def _driver(owner: Object, path: str, index: int, expression: str, **readings: Reading) -> Any:
+    """Each of `readings` stands in braces in the expression."""
     curve: Any = owner.driver_add(path, index)
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
     curve.keyframe_points.clear()
-    variable = curve.driver.variables.new()
-    variable.name = "value"
-    variable.targets[0].id = source
-    variable.targets[0].data_path = VALUE_PATH
-    curve.driver.expression = expression
+    terms = {}
+    for name, (source, limit) in readings.items():
+        variable = curve.driver.variables.new()
+        variable.name, variable.targets[0].id, variable.targets[0].data_path = name, source, VALUE_PATH
+        terms[name] = f"min(max({name}, {float(limit[0])!r}), {float(limit[1])!r})" if limit else name
+    curve.driver.expression = expression.format(**terms)
     return curve
 
 
-def _follow(empty: Object, joint: Entry, leader: Object, reading: str) -> None:
+def _follow(empty: Object, joint: Entry, leader: Reading, is_cyclic: bool) -> None:
     if joint["mimic"]:
-        _driver(empty, VALUE_PATH, -1, leader, f"{float(joint['mimic']['multiplier'])!r} * {reading}")
+        _driver(empty, VALUE_PATH, -1, f"{float(joint['mimic']['multiplier'])!r} * {{value}}", value=leader)
         return
     samples = json_field(empty, "follows")["samples"]
-    curve = _driver(empty, VALUE_PATH, -1, leader, f"{CURVE_SCALE} * {reading}")
+    curve = _driver(empty, VALUE_PATH, -1, f"{CURVE_SCALE} * {{value}}", value=leader)
     points = curve.keyframe_points
     points.add(len(samples))
     points.foreach_set("co", [number for x, y in samples for number in (x * CURVE_SCALE, y)])
     for point in points:
         point.interpolation = "LINEAR"
     curve.extrapolation = "CONSTANT"
-    if current_joint(leader)["type"] == "continuous":
+    if is_cyclic:
         cycles: Any = curve.modifiers.new("CYCLES")
         cycles.mode_before = cycles.mode_after = "REPEAT_OFFSET"
     curve.update()
 
 
-def _drive_pivot(pivot: Object, empty: Object, joint: Entry) -> None:
+def _drive_pivot(pivot: Object, empty: Object, joint: Entry, required: Reading | None) -> None:
     pivot.animation_data_clear()
     pivot.parent = empty
     pivot.location = pivot.rotation_euler = (0, 0, 0)
-    pivot.hide_viewport = pivot.hide_select = True
-    _driver(pivot, "location" if joint["type"] == "prismatic" else "rotation_euler", 2, empty, _reading(joint))
+    value = Reading(empty, _own_limit(joint))
+    if required:
+        lower, upper = joint["requires"]["range"]
+        pivot[VALUE] = 0.0
+        gate = f"{{value}} * ({lower - SLACK:.7g} <= {{other}} <= {upper + SLACK:.7g})"
+        _driver(pivot, VALUE_PATH, -1, gate, value=value, other=required)
+        value = Reading(pivot, None)
+    _driver(pivot, "location" if joint["type"] == "prismatic" else "rotation_euler", 2, "{value}", value=value)
 
 
 def _constrain(child: Object, pivot: Object, empty: Object) -> None:

@@ -19,9 +19,14 @@ def mesh_of(obj: Object) -> Mesh:
     return obj.data
 
 
+def is_box(mesh: ID | None) -> bool:
+    tag = tag_of(mesh)
+    return "key" in tag and "shaded" not in tag
+
+
 def is_built(part: Object) -> bool:
     """False while the part is only its box."""
-    return "regions" in tag_of(part.data)
+    return not is_box(part.data)
 
 
 def set_tag(block: ID, **fields: Any) -> None:

@@ -7,7 +7,6 @@ import trimesh
 import yaml
 from opentopos.opentopos_addon.client.status import part_status, read_status
 from opentopos.opentopos_addon.scene.joints import edits
-from opentopos.opentopos_addon.scene.parts import is_reshaped
 from opentopos.opentopos_addon.selection import active_asset
 from opentopos.tests.support.scenes import pose, world_vertices
 from opentopos.tests.support.scripted_model import chest, write_workspace
@@ -90,13 +89,13 @@ def test_a_reshaped_part_is_exported_as_it_is_and_a_reverted_one_is_not(tmp_path
     load(tmp_path)
     lid, body = bpy.data.objects["Lid"], bpy.data.objects["Body"]
     for obj in (lid, body):
+        top = max(vertex.co.z for vertex in obj.data.vertices)
         for vertex in obj.data.vertices:
-            vertex.co.z += 0.05 * (vertex.co.z > 0)
+            vertex.co.z += 0.05 * (vertex.co.z > top - 0.001)
     ops.revert_shape(part="Body")
     ops.keep_shape(part="Lid")
     ops.export()
     assert [world_vertices(obj)[:, 2].max() for obj in (lid, body)] == pytest.approx([0.371, 0.3], abs=1e-5)
-    assert not is_reshaped(lid)
     assert trimesh.load(tmp_path / "artifacts/object.glb").bounds[1, 1] == pytest.approx(0.371, abs=1e-5)
     assert [part_status(read_status(tmp_path), name)["edited"] for name in ("Lid", "Body")] == [True, False]
     assert json.loads((tmp_path / "run_report.json").read_bytes())["model_calls"] == 0

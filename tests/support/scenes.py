@@ -14,9 +14,9 @@ def empty_scene():
     return bpy.context.scene
 
 
-def show(workspace, assembly, asset=None, settled=False):
+def show(workspace, assembly, asset=None, settled=False, scripts=None):
     asset = asset or Asset.create(bpy.context.scene, "new", str(workspace.root))
-    sync(asset, workspace, scene_data(workspace, assembly), settled)
+    sync(asset, workspace, scene_data(workspace, assembly, scripts), settled)
     return asset
 
 

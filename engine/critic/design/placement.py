@@ -84,7 +84,7 @@ def copies(layout: BoxLayout) -> Iterator[Finding]:
             message = f"{part.name} has a box of {vector(part.world_extents)}: give it a size on every axis."
             yield design_finding(True, part.instance_names[:1], message)
         places: dict[bytes, str] = {}
-        for name in part.instance_names:
+        for name in filter(layout.assembly.instances.__contains__, part.instance_names):  # the user may delete one
             twin = places.setdefault((layout.assembly.instances[name].matrix.round(5) + 0.0).tobytes(), name)
             if twin != name:
                 message = f"{twin} and {name} are in the same place: give each instance its own transform."

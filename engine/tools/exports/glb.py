@@ -17,6 +17,7 @@ from ..render.textures import texture_maps
 from .animation import animation_of
 from .frames import pivots_of, proper_matrix
 from .gltf import INDEX_DATA, VERTEX_DATA, Gltf
+from .gltf_materials import add_material
 from .stamps import Export, unless_current
 from .surfaces import Surface, material_names, surfaces_of
 
@@ -38,7 +39,8 @@ class _Writer:
         self.workspace, self.assembly, self.gltf = workspace, assembly, Gltf()
         self.pivots, self.surfaces = pivots_of(assembly), surfaces_of(workspace, assembly)
         self.rotations = {name: proper_matrix(instance)[:3, :3] for name, instance in assembly.instances.items()}
-        self.materials = {look: self._material(look, name) for look, name in material_names(self.surfaces).items()}
+        self.material_names = material_names(self.surfaces)
+        self.materials: dict[tuple[Material, int], int] = {}
         self.meshes: dict[tuple[object, ...], int] = {}
         self.nodes: dict[str, int] = {}
 
@@ -91,30 +93,22 @@ class _Writer:
         attributes = {
             "POSITION": accessor((surface.vertices - origin) @ Y_UP.T, VERTEX_DATA, bounded=True),
             "NORMAL": accessor(surface.normals @ Y_UP.T, VERTEX_DATA),
-            "TEXCOORD_0": accessor(surface.uvs * (1, -1) + (0, 1), VERTEX_DATA),
         }
+        for number, uvs in enumerate(surface.uv_maps):
+            attributes[f"TEXCOORD_{number}"] = accessor(uvs * (1, -1) + (0, 1), VERTEX_DATA)
+        look, colors = surface.material.look, surface.colors
+        # Viewers multiply by COLOR_0. As in Blender's exporter, it is white if the material doesn't use the layer.
+        if colors and not (look and look.vertex_colors):
+            colors = [np.ones_like(colors[0]), *colors]
+        for number, layer in enumerate(colors):
+            attributes[f"COLOR_{number}"] = accessor(layer.clip(0, 1), VERTEX_DATA)
         if maps.normal:
             attributes["TANGENT"] = accessor(_tangents(surface), VERTEX_DATA)
         indices = accessor(surface.triangles.ravel(), INDEX_DATA, "<u2" if len(surface.vertices) < 65535 else "<u4")
-        return {"attributes": attributes, "indices": indices, "material": self.materials[surface.material]}
-
-    def _material(self, material: Material, name: str) -> int:
-        maps = texture_maps(self.workspace, material)
-        pbr: dict[str, Any] = {"baseColorFactor": list(material.linear_color)}
-        if maps.base_color:
-            pbr = {
-                "baseColorFactor": [1, 1, 1, material.color[3]],
-                "baseColorTexture": self.gltf.texture(maps.base_color),
-            }
-        if maps.metallic_roughness:
-            pbr["metallicRoughnessTexture"] = self.gltf.texture(maps.metallic_roughness)
-        else:
-            pbr.update(metallicFactor=material.metallic, roughnessFactor=material.roughness)
-        fields: dict[str, Any] = {"normalTexture": self.gltf.texture(maps.normal)} if maps.normal else {}
-        if material.transparency:
-            fields["alphaMode"] = "BLEND"
-        # Scripts leave open sheets and faces wound the wrong way, which Blender shows from both sides.
-        return self.gltf.add("materials", name=name, pbrMetallicRoughness=pbr, doubleSided=True, **fields)
+        if (key := (surface.material, surface.uv_index)) not in self.materials:
+            name = surface.material.name if look else self.material_names[surface.material]
+            self.materials[key] = add_material(self.gltf, surface.material, name, maps, surface.uv_index)
+        return {"attributes": attributes, "indices": indices, "material": self.materials[key]}
 
     def _animate(self, mechanism: Mechanism, driver: Joint) -> None:
         times, tracks = animation_of(mechanism, driver)

@@ -17,7 +17,7 @@ _SHAPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
 
 class Gltf:
     def __init__(self) -> None:
-        self.lists: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.lists: dict[str, list[Any]] = defaultdict(list)
         self._binary = bytearray()
         self._textures: dict[Path, int] = {}
 
@@ -32,11 +32,12 @@ class Gltf:
         layout = {"componentType": _COMPONENTS[component], "type": _SHAPES[rows.shape[1]]}
         return self.add("accessors", bufferView=view, count=len(rows), **layout, **bounds)
 
-    def texture(self, jpeg: Path) -> dict[str, int]:
-        if jpeg not in self._textures:
-            image = self.add("images", name=jpeg.stem, mimeType="image/jpeg", bufferView=self._view(jpeg.read_bytes()))
-            self._textures[jpeg] = self.add("textures", source=image)
-        return {"index": self._textures[jpeg]}
+    def texture(self, path: Path) -> dict[str, int]:
+        if path not in self._textures:
+            kind = "image/png" if path.suffix == ".png" else "image/jpeg"
+            image = self.add("images", name=path.stem, mimeType=kind, bufferView=self._view(path.read_bytes()))
+            self._textures[path] = self.add("textures", source=image)
+        return {"index": self._textures[path]}
 
     def to_bytes(self) -> bytes:
         document: dict[str, Any] = {"asset": {"version": "2.0", "generator": "OpenTopos"}, "scene": 0, **self.lists}

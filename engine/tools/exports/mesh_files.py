@@ -118,10 +118,11 @@ def _surface_obj(surface: Surface) -> bytes:
     return (text + _lines("f %d/%d/%d %d/%d/%d %d/%d/%d\n", np.repeat(triangles + 1, 3, axis=1))).encode()
 
 
-def _png(jpeg: Path) -> bytes:
+def _png(path: Path) -> bytes:
     """MuJoCo reads no JPEG."""
     buffer = io.BytesIO()
-    with Image.open(jpeg) as image:
+    with Image.open(path) as opened:
+        image = opened.convert("RGB")
         image.thumbnail((512, 512))
         image.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()

@@ -12,7 +12,6 @@ from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
 from ..render.textures import adopted_image
-from .surfaces import materials_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def file_digest(path: Path) -> str:
 
 
 def asset_key(workspace: Workspace, assembly: Assembly) -> str:
-    materials = {material for name in assembly.meshes for material in materials_of(assembly, name)}
+    materials = {material for name in assembly.meshes for material in assembly.materials(name)}
     looks = sorted((repr(material), file_digest(adopted_image(workspace, material))) for material in materials)
     return cache_key(assembly.digest, looks)
 

@@ -19,6 +19,7 @@ from ..physics.mass import Inertial
 from ..render.textures import texture_maps
 from .model import Link, Model, model_of
 from .stamps import Export, unless_current
+from .surfaces import Surface
 
 SKIPPED = "USD was skipped: this Blender has no USD library for Python (pxr)."
 
@@ -65,7 +66,13 @@ def _description(workspace: Workspace, model: Model, arrays: dict[str, Array]) -
 
 def _material(workspace: Workspace, material: Material, name: str) -> dict[str, Any]:
     maps = {role: str(path) for role, path in vars(texture_maps(workspace, material)).items() if path}
-    surface = {"color": material.linear_color, "metallic": material.metallic, "roughness": material.roughness}
+    surface: dict[str, Any] = {
+        "color": material.linear_color,
+        "metallic": material.metallic,
+        "roughness": material.roughness,
+    }
+    if look := material.look:
+        surface |= {"emission": look.emission, "has_alpha_map": bool(look.alpha_map)}
     return {"name": name, "friction": material.friction, "maps": maps, **surface}
 
 
@@ -91,6 +98,7 @@ def _instance(model: Model, name: str, link: Link, body_pivot: Array, arrays: di
     for surface in link.surfaces:
         for field in ("vertices", "normals", "uvs", "triangles"):
             arrays[f"{surface.key}.{field}"] = getattr(surface, field)
+        arrays |= {f"{surface.key}.{layer}": values for layer, values in _layers(surface).items()}
     for index, hull in enumerate(link.hulls):
         arrays[f"{name}.{index}.vertices"], arrays[f"{name}.{index}.triangles"] = hull.points, hull.triangles
     contact = next((surface.material for surface in link.surfaces if surface.material.friction == link.friction), None)
@@ -98,10 +106,20 @@ def _instance(model: Model, name: str, link: Link, body_pivot: Array, arrays: di
         "name": name,
         "position": (link.placement[:3, 3] + link.pivot - body_pivot).tolist(),
         "orientation": quaternion(link.placement[:3, :3]).tolist(),
-        "surfaces": [{"arrays": each.key, "material": model.materials[each.material]} for each in link.surfaces],
+        "surfaces": [
+            {"arrays": each.key, "layers": list(_layers(each)), "material": model.materials[each.material]}
+            for each in link.surfaces
+        ],
         "hulls": [f"{name}.{index}" for index in range(len(link.hulls))],
         "contact_material": model.materials[contact] if contact else None,
     }
+
+
+def _layers(surface: Surface) -> dict[str, Array]:
+    """A person's further UV maps and vertex colours, by the names of their primvars."""
+    uv_maps = [layer for index, layer in enumerate(surface.uv_maps) if index != surface.uv_index]
+    colors = {f"color{number}": layer for number, layer in enumerate(surface.colors)}
+    return {f"st{number}": layer for number, layer in enumerate(uv_maps, 1)} | colors
 
 
 def _between(model: Model, a: str, b: str, pin: Joint | Loop) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class Carving:
 
     def cut(self, cutters: list[Manifold], most: float, has_core: bool = False) -> Outcome:
         """Cut, unless that leaves under 1 - `most` of the part, or splits it. A tube's core may fall out, if asked."""
+        if self.mesh.authored:
+            return "untouched"
         cutter, volume = union(cutters), self.solid.volume() + self.removed
         reach = bounds_of(cutter)
         pieces = [_keeping_faces(piece) - cutter if meet(reach, bounds_of(piece)) else piece for piece in self.pieces]

@@ -1,16 +1,15 @@
 """An assembly as JSON and arrays: all that Blender needs to show it, with paths relative to the workspace."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
-from ...asset.materials import Material, material_for
-from ...geometry.mesh import MESH_VERSION, Mesh
+from ...asset.materials import Material
+from ...geometry.mesh import Mesh
+from ...geometry.quads import quads_of
 from ...substrate.cache import Cache
 from ...substrate.files import digest, write_file, write_json
 from ...substrate.workspace import Workspace
@@ -29,6 +28,7 @@ def _material_entry(workspace: Workspace, material: Material) -> dict[str, Any]:
         "roughness": material.roughness,
         "transparency": material.transparency,
         **{f"{role}_map": workspace.relative(path) if path else None for role, path in maps.items()},
+        "look": material.look and material.look.model_dump(mode="json"),
     }
 
 
@@ -38,33 +38,25 @@ def _material_key(workspace: Workspace, entry: dict[str, Any]) -> str:
     return digest(entry, workspace.path(picture).read_bytes() if picture.startswith("src/") else b"")
 
 
-def _display_mesh(workspace: Workspace, mesh: Mesh, materials: Sequence[Material]) -> str:
-    path = Cache(workspace, "display").path((mesh.digest, [material.tile_size for material in materials]), ".npz")
+def _display_mesh(workspace: Workspace, mesh: Mesh, materials: Sequence[Material], editable: bool) -> str:
+    key = mesh.digest, [material.tile_size for material in materials], editable
+    path = Cache(workspace, "display").path(key, ".npz")
     if not path.is_file():
-        buffer = io.BytesIO()
-        np.savez(
-            buffer,
-            version=MESH_VERSION,
-            vertices=mesh.vertices,
-            triangles=mesh.triangles,
-            normals=mesh.normals,
-            regions=mesh.regions,
-            region_names=np.array(mesh.region_names, dtype=str),
-            clear_of=np.array(mesh.clear_of, dtype=str),
-            uvs=mesh_uvs(mesh, materials),
-        )
-        write_file(path, buffer.getvalue())
+        mesh = replace(mesh, uv_maps=mesh.uv_maps or {"UVMap": mesh_uvs(mesh, materials)})
+        faces = {"quads": quads_of(mesh, [*mesh.uv_maps.values(), *mesh.colors.values()])} if editable else {}
+        write_file(path, mesh.to_bytes(**faces))
     return workspace.relative(path)
 
 
-def appearance(workspace: Workspace, assembly: Assembly, names: Sequence[str]) -> dict[str, Any]:
-    """The scene's `materials` and `instances`, for the instances named."""
+def appearance(
+    workspace: Workspace, assembly: Assembly, names: Sequence[str], editable: bool = False
+) -> dict[str, Any]:
+    """The scene's `materials` and `instances`, for the instances named. An `editable` mesh has quads."""
     keys: dict[Material, str] = {}
     entries, instances = {}, []
     for name in names:
         instance, mesh = assembly.instances[name], assembly.meshes.get(name)
-        part = instance.part
-        materials = [material_for(assembly.design, part, region) for region in (mesh.region_names if mesh else ("",))]
+        part, materials = instance.part, assembly.materials(name)
         for material in materials:
             if material not in keys:
                 entry = _material_entry(workspace, material)
@@ -76,7 +68,7 @@ def appearance(workspace: Workspace, assembly: Assembly, names: Sequence[str]) -
                 "part": part.name,
                 "matrix": instance.matrix.tolist(),
                 "box": {"center": list(part.world_xyz), "extents": list(part.world_extents)},
-                "mesh": _display_mesh(workspace, mesh, materials) if mesh else None,
+                "mesh": _display_mesh(workspace, mesh, materials, editable) if mesh else None,
                 "materials": [keys[material] for material in materials],
             }
         )
@@ -95,19 +87,30 @@ def _follows(assembly: Assembly, joint: Joint) -> dict[str, Any] | None:
     return {"joint": driver, "samples": [[float(x), float(y)] for x, y in zip(inputs, outputs, strict=True)]}
 
 
-def scene_data(workspace: Workspace, assembly: Assembly) -> dict[str, Any]:
+def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """`scripts` has a digest of each part's script, which tells a new version from one that was only built again."""
+    shown, added = appearance(workspace, assembly, list(assembly.instances), editable=True), assembly.overrides.added
+    own = {name: mesh.digest for name, mesh in assembly.meshes.items() if mesh.authored}
+    for entry in shown["instances"]:
+        entry["script"] = (scripts or {}).get(entry["part"], "")
+        entry["own_material"] = assembly.material(entry["name"]).name
     return {
         "version": SCENE_VERSION,
         "name": assembly.design.robot_name,
-        **appearance(workspace, assembly, list(assembly.instances)),
+        "materials": shown["materials"],
+        "instances": [entry for entry in shown["instances"] if entry["name"] not in added],
+        "added": [entry for entry in shown["instances"] if entry["name"] in added],
+        "overrides": {**assembly.overrides.model_dump(mode="json"), "meshes": own},
         "joints": [
-            {**joint.model_dump(mode="json"), "follows": _follows(assembly, joint)} for joint in assembly.joints
+            {**joint.model_dump(mode="json"), "follows": _follows(assembly, joint)}
+            for joint in assembly.joints
+            if joint.child not in added
         ],
         "loops": [loop.model_dump(mode="json") for loop in assembly.loops],
     }
 
 
-def write_scene(workspace: Workspace, assembly: Assembly) -> Path:
+def write_scene(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None) -> Path:
     path = workspace.cache("scene.json")
-    write_json(path, scene_data(workspace, assembly))
+    write_json(path, scene_data(workspace, assembly, scripts))
     return path

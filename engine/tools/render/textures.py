@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...asset.materials import Material
+from ...asset.materials import Material, srgb
 from ...geometry.arrays import Array
 from ...substrate.cache import cache_key
 from ...substrate.errors import InputError
 from ...substrate.files import digest, replacing
 from ...substrate.workspace import Workspace
+from .look_maps import LookMaps
 from .patterns import surface_of
 from .uvs import mesh_uvs
 
@@ -25,11 +26,12 @@ SEAM_SHARE = 8  # an eighth of a picture is spent on blending its opposite edges
 
 @dataclass(frozen=True)
 class TextureMaps:
-    """JPEG files. A map holds final values: where there is one, its glTF factors are 1, alpha apart."""
+    """JPEG or PNG files. A map holds final values: where there is one, its glTF factors are 1, alpha apart."""
 
     base_color: Path | None = None  # sRGB
     metallic_roughness: Path | None = None  # roughness in green, metalness in blue
     normal: Path | None = None  # tangent space, green up
+    emission: Path | None = None  # sRGB
 
 
 def _save(path: Path, pixels: Array) -> None:
@@ -42,8 +44,7 @@ def _tinted(shade: Array, material: Material) -> Array:
     # Wood's dark lines are also redder than the rest.
     depth = np.array((0.85, 1.05, 1.3) if material.pattern == "wood" else (1.0, 1.0, 1.0))
     factors = np.exp(shade[..., None] * material.contrast * depth)
-    linear = factors / factors.mean(axis=(0, 1)) * material.linear_color[:3]
-    return np.asarray(np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055))
+    return srgb(factors / factors.mean(axis=(0, 1)) * material.linear_color[:3])
 
 
 def _metallic_roughness(roughness: Array, material: Material) -> Array:
@@ -58,6 +59,9 @@ def _normals(height: Array, _: Material) -> Array:
 
 
 def texture_maps(workspace: Workspace, material: Material) -> TextureMaps:
+    if material.look:
+        maps = LookMaps(workspace, material.look)
+        return TextureMaps(maps.base_color(), maps.metallic_roughness(), maps.normal(), maps.emission())
     if (picture := adopted_image(workspace, material)).is_file():
         return TextureMaps(base_color=picture)
     surface = surface_of(material.pattern)

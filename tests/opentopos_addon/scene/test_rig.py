@@ -144,3 +144,21 @@ def test_an_edit_survives_an_agents_change_until_the_workspace_has_answered_it(w
     assert edits(hinge) == {"limit": [0, 2]}
     show(workspace, moved, asset, settled=True)
     assert current_joint(hinge)["limit"] == [0, 1]
+
+
+def test_a_joint_and_its_mimic_stay_at_rest_until_what_it_requires_is_open(workspace):
+    shapes = {name: box((index, 0, 0), (index + 0.5, 0.2, 0.1)) for index, name in enumerate("ABCD")}
+    joints = [
+        joint(
+            "door", "A", "B", "revolute", (1, 0, 0), (0, 0, 1), (0, 1), requires={"joint": "latch", "range": (0.3, 0.4)}
+        ),
+        joint("latch", "B", "C", "revolute", (2, 0, 0), (0, 1, 0), (0, 0.4)),
+        joint("stay", "A", "D", "prismatic", (3, 0, 0), (0, 1, 0), (0, 1), mimic={"joint": "door"}),
+    ]
+    assembly = assemble("latched", shapes, joints)
+    asset = show(workspace, assembly)
+    empties = asset.objects("joint")
+    for latch, door in ((0.1, 0), (0.3, 0.8), (0.4, 0.8)):
+        pose(asset, {"door": 0.8, "latch": latch})
+        assert distance_from_engine(assembly, {"door": door, "latch": latch}) < 1e-5
+        assert rig.is_blocked(empties["door"], empties) == (not door)

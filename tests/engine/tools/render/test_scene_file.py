@@ -23,7 +23,9 @@ def test_the_scene_holds_each_instance_with_a_material_for_each_region(workspace
     assert [scene["materials"][key]["name"] for key in door["materials"]] == ["oak", "glass"]
     assert np.linalg.det(door["matrix"]) == pytest.approx(-1)
     assert door["mesh"] == instances["Door_0"]["mesh"]
-    assert Mesh.load(workspace.path(door["mesh"])).digest == assembly.meshes["Door_1"].digest
+    shown = Mesh.load(workspace.path(door["mesh"]))
+    assert list(shown.uv_maps) == ["UVMap"]
+    assert replace(shown, uv_maps={}).digest == assembly.meshes["Door_1"].digest
 
 
 def test_an_unbuilt_part_has_its_box_and_colour(workspace):

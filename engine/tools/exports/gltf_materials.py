@@ -1,0 +1,40 @@
+"""A material as glTF's metallic-roughness model."""
+
+from pathlib import Path
+from typing import Any
+
+from ...asset.materials import Material
+from ...asset.overrides import Look
+from ..render.textures import TextureMaps
+from .gltf import Gltf
+
+TRANSFORM = "KHR_texture_transform"
+
+
+def add_material(gltf: Gltf, material: Material, name: str, maps: TextureMaps, uv_index: int) -> int:
+    look = material.look or Look()
+
+    def texture(path: Path) -> dict[str, Any]:
+        entry: dict[str, Any] = gltf.texture(path) | ({"texCoord": uv_index} if uv_index else {})
+        if (look.uv_scale, look.uv_offset) != ((1, 1), (0, 0)):
+            offset = [look.uv_offset[0], 1 - look.uv_offset[1] - look.uv_scale[1]]  # glTF's V points down
+            entry["extensions"] = {TRANSFORM: {"scale": look.uv_scale, "offset": offset}}
+            gltf.lists["extensionsUsed"] = list(dict.fromkeys([*gltf.lists["extensionsUsed"], TRANSFORM]))
+        return entry
+
+    pbr: dict[str, Any] = {"baseColorFactor": list(material.linear_color)}
+    if maps.base_color:
+        pbr = {"baseColorFactor": [1, 1, 1, material.color[3]], "baseColorTexture": texture(maps.base_color)}
+    if maps.metallic_roughness:
+        pbr["metallicRoughnessTexture"] = texture(maps.metallic_roughness)
+    else:
+        pbr.update(metallicFactor=material.metallic, roughnessFactor=material.roughness)
+    fields: dict[str, Any] = {"normalTexture": texture(maps.normal)} if maps.normal else {}
+    if maps.emission:
+        fields.update(emissiveTexture=texture(maps.emission), emissiveFactor=[1, 1, 1])
+    elif any(look.emission):
+        fields["emissiveFactor"] = look.emission
+    if material.transparency or look.alpha_map:
+        fields["alphaMode"] = "BLEND"
+    # Scripts leave open sheets and faces wound the wrong way, which Blender shows from both sides.
+    return gltf.add("materials", name=name, pbrMetallicRoughness=pbr, doubleSided=True, **fields)

@@ -1,0 +1,151 @@
+"""Blender's handlers: what follows a duplication, a keyframe, an undo, a save or a load."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Object
+
+from ..scene.assets import Asset, all_assets
+from ..scene.placement import has_orphans, settle
+from ..scene.rig import share_actions
+from ..scene.tags import set_tag
+from . import following, runs, undo, whereabouts
+from .runner import BAD_INPUT, Outcome
+
+_counts: list[object] = [None]  # of objects and actions, when they were last looked at
+_copies: dict[int, tuple[str, Path]] = {}  # so that a Shift+D which is undone and redone keeps its workspace
+_changed: dict[int, bool] = {}
+
+
+def is_reshaped(asset: Asset, obj: Object) -> bool:
+    """Cheap enough to call while drawing."""
+    from ..scene import changes
+
+    if obj.session_uid not in _changed:
+        _changed[obj.session_uid] = asset.is_current and changes.is_reshaped(asset, obj)
+    return _changed[obj.session_uid]
+
+
+def _count() -> object:
+    return len(bpy.data.objects), len(bpy.data.actions)
+
+
+def catch_up() -> None:
+    _counts[0] = _count()
+    for asset in all_assets():
+        if has_orphans(asset):
+            undo.note_change()
+            settle(asset)
+        if asset.copies():
+            _separate(asset)
+        if share_actions(asset):
+            undo.note_change()
+    _counts[0] = _count()
+
+
+def _separate(asset: Asset) -> None:
+    from ..scene.copies import separate_copies
+
+    undo.note_change()
+    for copy, number in separate_copies(asset):
+        try:
+            if number not in _copies and asset.folder.is_dir():
+                _copies[number] = copy.id, whereabouts.copy_workspace(asset.folder)
+        except OSError as error:
+            runs.outcomes[runs.NO_ASSET] = "copy", Outcome(BAD_INPUT, f"The workspace could not be copied: {error}")
+        # Without a workspace of its own, the copy waits to be given one with Locate.
+        asset_id, folder = _copies.get(number, (copy.id, asset.folder.with_name(f"{asset.folder.name}-{copy.id[:6]}")))
+        copy.identify(asset_id)
+        set_tag(copy.collection, folder=str(folder), relative=None, export_name=None)
+
+
+def _when_free() -> float | None:
+    if following.scene_is_in_use():
+        return runs.POLL_SECONDS
+    catch_up()
+    return None
+
+
+def _schedule() -> None:
+    if bpy.app.background:
+        catch_up()
+    elif not bpy.app.timers.is_registered(_when_free):
+        bpy.app.timers.register(_when_free)
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _on_update(_scene: Any, depsgraph: Any = None) -> None:
+    if depsgraph is None or depsgraph.mode != "VIEWPORT":
+        return
+    if any(depsgraph.id_type_updated(kind) for kind in ("MESH", "OBJECT")):
+        _changed.clear()
+    if not following.is_at_work() and (_counts[0] != _count() or depsgraph.id_type_updated("ACTION")):
+        _schedule()
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _before_undo(*_: object) -> None:
+    undo.before_step()
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _after_undo(*_: object) -> None:
+    undo.after_step()
+    _changed.clear()
+    _counts[0] = None
+    runs.notice_undo()
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _before_save(path: str = "", *_: object) -> None:
+    if path:
+        whereabouts.store_relative_paths(Path(path))
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _before_load(*_: object) -> None:
+    runs.abandon_all()
+    undo.forget()
+    _copies.clear()
+    _changed.clear()
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _after_load(*_: object) -> None:
+    _counts[0] = None
+    if bpy.data.filepath:
+        whereabouts.find_workspaces(Path(bpy.data.filepath))
+
+
+_HANDLERS = {
+    "depsgraph_update_post": _on_update,
+    "frame_change_post": _on_update,
+    "undo_pre": _before_undo,
+    "redo_pre": _before_undo,
+    "undo_post": _after_undo,
+    "redo_post": _after_undo,
+    "save_pre": _before_save,
+    "load_pre": _before_load,
+    "load_post": _after_load,
+}
+
+
+def register() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
+    if hasattr(bpy.data, "filepath"):
+        _after_load()
+    else:  # Blender hides its data while it enables an add-on
+        bpy.app.timers.register(_after_load)
+
+
+def unregister() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
+    for timer in (_when_free, _after_load):
+        if bpy.app.timers.is_registered(timer):
+            bpy.app.timers.unregister(timer)
+    _before_load()
+    runs.shut_down()

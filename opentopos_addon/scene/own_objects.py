@@ -1,0 +1,72 @@
+"""The user's own objects on an asset's parts, and objects of ours that become theirs."""
+
+import re
+import unicodedata
+
+from bpy.types import Object
+
+from . import rig
+from .assets import Asset
+from .placement import Children
+from .tags import TAG, tag_of
+
+MAX_NAME_LENGTH = 50
+
+
+def _is_shown(obj: Object, operands: set[Object]) -> bool:
+    """Cutters are often parented to what they cut, and are no part of it."""
+    is_drawn = obj.display_type not in ("WIRE", "BOUNDS") and not obj.hide_render
+    return is_drawn and obj not in operands and obj.visible_get()
+
+
+def objects_on_parts(asset: Asset, children: Children) -> dict[Object, Object]:
+    """Every object of the user's under the root, and the part that it moves with."""
+    root, asset_id = asset.ensure_root(), asset.id
+    top = next((part for part in asset.objects("part").values() if part.parent == root), None)
+    found, order = {}, [(root, top)] if top else []
+    for parent, part in order:
+        for child in children.get(parent, ()):
+            tag = tag_of(child)
+            if tag.get("asset", asset_id) == asset_id:
+                order.append((child, child if tag.get("role") == "part" and child.type == "MESH" else part))
+                if "role" not in tag or (tag["role"] == "part" and child.type != "MESH"):
+                    found[child] = part
+    return found
+
+
+def own_objects(asset: Asset, children: Children, taken: set[str]) -> dict[str, tuple[Object, Object]]:
+    """Those that are shown, with their parts, by the names that they have in the exports."""
+    found = objects_on_parts(asset, children)
+    operands = set()
+    for modifier in (m for obj in (*found, *asset.objects("part").values()) for m in obj.modifiers):
+        if modifier.type == "BOOLEAN":
+            operands |= {modifier.object, *(modifier.collection.all_objects if modifier.collection else ())}  # type: ignore[attr-defined]
+    named, taken = {}, {name.lower() for name in taken}
+    for obj in sorted(found, key=lambda obj: obj.name):
+        if _is_shown(obj, operands):
+            tag = tag_of(obj)
+            name = stem = (
+                tag["added"] if tag.get("given_name") == obj.name and "added" in tag else _identifier(obj.name)
+            )
+            for number in range(1, len(taken) + 2):
+                if name.lower() not in taken:
+                    break
+                name = f"{stem}_{number}"
+            taken.add(name.lower())
+            named[name] = obj, found[obj]
+    return named
+
+
+def _identifier(label: str) -> str:
+    letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
+    name = re.sub(r"\W+", "_", letters).strip("_")[:MAX_NAME_LENGTH] or "Object"
+    return f"Object_{name}" if re.fullmatch(r"\d.*|con|prn|aux|nul|(com|lpt)\d", name.lower()) else name
+
+
+def hand_over(obj: Object) -> None:
+    """Make an object of ours the user's own."""
+    if aside := tag_of(obj).get("aside"):
+        aside.use_fake_user = True
+    rig.unwire(obj)
+    del obj[TAG]
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = (False, False, False)
