@@ -14,7 +14,7 @@ from ..asset.overriding import as_exported, as_shown, with_instance_meshes
 from ..asset.phrases import counted
 from ..critic.assembly.assembly_checks import check_assembly
 from ..critic.design.design_checks import check_design
-from ..critic.part.mating import check_box
+from ..critic.part.bbox import check_box
 from ..geometry.mesh import Mesh
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, TaskError

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..asset.assembly import Assembly
 from ..asset.materials import Material, material_for
-from ..critic.part.mating import check_box
+from ..critic.part.bbox import check_box
 from ..skills.prompts import prompt
 from ..substrate.errors import InputError, TaskError
 from ..substrate.files import digest, write_file

@@ -1,6 +1,7 @@
 """Running a part script, and wording its failures so that their author can mend them."""
 
 import builtins
+import gc
 import inspect
 import linecache
 import random
@@ -26,6 +27,7 @@ MAX_ERROR_CHARACTERS = 1500
 def run_script(name: str, source: str, asset_size: float, values: dict[str, Any], policy: Policy) -> bytes:
     """The content of the result file."""
     set_asset_size(asset_size)
+    gc.set_threshold(100_000)  # lists of coordinates would set off a search for garbage every 700 points
     source = source.removeprefix("\ufeff")
     p, reads = recording(values)
     try:

@@ -68,17 +68,21 @@ class Surface:
     def manifold(self) -> Manifold:
         order = np.argsort(self.materials, kind="stable")
         identifiers, starts = np.unique(self.materials[order], return_index=True)
-        rows = np.c_[self.triangles[order].ravel(), self.normals[order].reshape(-1, 3).round(7) + 0.0]
-        packed = np.ascontiguousarray(rows).view("V32").ravel()
-        _, first, corners = np.unique(packed, return_index=True, return_inverse=True)
-        owners = rows[first, 0].astype(np.int64)
-        _, leaders, groups = np.unique(owners, return_index=True, return_inverse=True)
-        followers = np.flatnonzero(leaders[groups] != np.arange(len(owners)))
+        owners, normals = self.triangles[order].ravel(), self.normals[order].reshape(-1, 3).round(7) + 0.0
+        # One row for each vertex and normal. Sorting by two integers is several times faster than by four numbers.
+        x, y, z = np.rint((normals.T + 1) * 1e7).astype(np.int64)
+        keys = np.array([y << 25 | z, owners.astype(np.int64) << 25 | x])
+        ranked = np.lexsort(keys)
+        is_new = np.append(True, np.diff(keys[:, ranked]).any(axis=0))
+        first, corners = ranked[is_new], np.empty(len(ranked), np.uint64)
+        corners[ranked] = is_new.cumsum() - 1
+        leaders = np.searchsorted(owners[first], owners[first])
+        followers = np.flatnonzero(leaders != np.arange(len(first)))
         mesh = manifold3d.Mesh64(
-            np.ascontiguousarray(np.c_[self.vertices[owners].round(_DECIMALS), rows[first, 1:]]),
-            corners.reshape(-1, 3).astype(np.uint64),
+            np.ascontiguousarray(np.hstack([self.vertices[owners[first]].round(_DECIMALS), normals[first]])),
+            corners.reshape(-1, 3),
             merge_from_vert=followers.astype(np.uint64),
-            merge_to_vert=leaders[groups][followers].astype(np.uint64),
+            merge_to_vert=leaders[followers].astype(np.uint64),
             run_index=(3 * np.r_[starts, len(order)]).astype(np.uint64),
             run_original_id=identifiers.astype(np.uint32),
             run_flags=np.full(len(starts), _HAS_NORMALS, np.uint8),

@@ -5,8 +5,9 @@ import re
 from ...asset.assembly import Assembly
 from ...asset.design import Part
 from ...asset.parameters import setting_text
+from ...critic.part.bbox import check_box
 from ...critic.part.loose_pieces import check_loose_pieces
-from ...critic.part.mating import check_box, check_mating
+from ...critic.part.mating import check_mating
 from ...geometry.mesh import Mesh
 from ...geometry.solids import solid_of
 from ...skills.kit_reference import kit_reference

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from manifold3d import Manifold
-from opentopos.engine.critic.part.mating import check_box, check_mating
+from opentopos.engine.critic.part.bbox import check_box
+from opentopos.engine.critic.part.mating import check_mating
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.mechanisms import Z, box, cabinet, cylinder, joint, mesh_of, part_meshes, sketch
 
