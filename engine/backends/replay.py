@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict
 
 from ..substrate.documents import Document, read_document
-from ..substrate.errors import InputError, Stopped
+from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.files import write_file, write_json
 from ..substrate.workspace import Workspace
 from .backend import Call
@@ -91,6 +91,9 @@ class ReplayBackend:
             raise InputError(f"The example {example.name} is a recording of another prompt, and answers only that one.")
         self._same_prompt = True
         text = read_answer(example.folder / "answers" / f"{request.name}.md")
+        if not text.strip() and request.turn > 1:
+            # The engine may find a fault sooner than when this was recorded. The recorded fix round then deals with it.
+            raise TaskError(f"The example {example.name} has no recorded answer for {request.name}.")
         if not text.strip():
             raise Stopped(
                 "backend",

@@ -7,7 +7,7 @@ from opentopos.engine.backends.estimates import TokenSplit
 from opentopos.engine.backends.handoff import pending_requests
 from opentopos.engine.backends.ledger import Ledger
 from opentopos.engine.backends.messages import Message
-from opentopos.engine.substrate.errors import InputError, Stopped
+from opentopos.engine.substrate.errors import InputError, Stopped, TaskError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.tests.support.asking import gateway, picture, request
 
@@ -85,8 +85,10 @@ def test_a_replay_gives_the_recorded_answers_and_estimates(workspace, recorded):
     resumed = recorded()
     assert resumed.ask(request("Reworded at length. " * 50)).text == "the leg"
     assert resumed.totals() == Ledger(workspace).totals()
-    with pytest.raises(Stopped, match=r"no recorded answer for part\.Leg\.2"):
+    with pytest.raises(TaskError, match=r"no recorded answer for part\.Leg\.2"):  # which only ends that conversation
         resumed.ask(request(turn=2))
+    with pytest.raises(Stopped, match=r"no recorded answer for part\.Seat\.1"):
+        resumed.ask(request(task="part.Seat"))
 
 
 def test_a_replay_never_answers_another_prompt(recorded):
