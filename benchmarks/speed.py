@@ -107,9 +107,9 @@ def plain_recipe() -> float:
         for part in DESIGN["parts"]:
             plain_step([part], bevel, lambda *_: None)
             plain_step([part], bevel, partial(render_part, part=part["name"]))
-        for in_runner in (check_assembly, export_glb, export_urdf, export_mjcf):
+        for in_runner in (check_assembly, export_glb, export_urdf, export_mjcf, export_usd):
             plain_step(DESIGN["parts"], bevel, lambda _, workspace, assembly, step=in_runner: step(workspace, assembly))
-        for in_blender in (render_views, render_limits, render_motion, export_usd, export_blend):
+        for in_blender in (render_views, render_limits, render_motion, export_blend):
             plain_step(DESIGN["parts"], bevel, in_blender)
     return time.perf_counter() - started
 

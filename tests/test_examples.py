@@ -5,7 +5,15 @@ from opentopos.engine.backends.replay import list_examples
 from opentopos.engine.orchestrator import tool_tasks
 from opentopos.engine.workflows.make import demo
 from opentopos.tests.support.command import opentopos
-from opentopos.tests.support.simulators import ENGINES, gltf_errors, moved_copy, travel_covered, urdf_errors, usd_errors
+from opentopos.tests.support.simulators import (
+    ENGINES,
+    drifting,
+    gltf_errors,
+    moved_copy,
+    travel_covered,
+    urdf_errors,
+    usd_errors,
+)
 
 EXAMPLES = {example.name: example for example in list_examples()}
 
@@ -20,6 +28,7 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
 
     folder = moved_copy(runs.root / "artifacts", tmp_path / "moved elsewhere")
     runs.root.rename(tmp_path / "out of the way")
+    assert drifting(folder, "mujoco-mjcf") == {}
     for engine in ENGINES:
         shares = travel_covered(folder, engine)
         assert {joint: share for joint, share in shares.items() if share < 0.95} == {}, engine

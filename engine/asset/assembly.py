@@ -87,6 +87,12 @@ class Assembly:
         """The longest side."""
         return float(np.ptp(self.bounds, axis=0).max())
 
+    @cached_property
+    def floor(self) -> float:
+        """The height of the meshes' lowest point."""
+        rows = ((mesh.vertices, self.instances[name].matrix[2]) for name, mesh in self.meshes.items())
+        return min((float((vertices @ row[:3]).min() + row[3]) for vertices, row in rows), default=0.0)
+
     @property
     def tolerance_scale(self) -> float:
         return scale_for(self.size)

@@ -17,6 +17,10 @@ def millimetres(metres: float) -> str:
     return f"{number(round(metres * 1000, 1 if abs(metres) >= 0.001 else 2))} mm"
 
 
+def kilograms(mass: float) -> str:
+    return f"{mass:,.0f} kg" if mass >= 100 else f"{mass:.3g} kg"
+
+
 def vector(values: Iterable[float]) -> str:
     return f"({', '.join(map(number, values))})"
 

@@ -57,6 +57,7 @@ class Combinations:
     def _together(self, pair: Pair, names: Sequence[str]) -> Iterator[Collision | Unmeasured]:
         ranges = next(self._boxes(pair, names), None)
         while ranges and (hit := colliding_pose(self.scene, pair, ranges)):
+            self.travel.unproved.add(pair)
             yield (result := self._cheapest_to_avoid(pair, names, ranges, hit))
             if isinstance(result, Unmeasured):
                 return
@@ -92,9 +93,13 @@ class Combinations:
         found, unmeasured = set(), []
         for pair, names in counting("Moving chains of joints", self._drivers.items()):
             part = self.scene.part_of(pair[0])
-            if part in found or not (len(names) > 2 or self._in_series(names)):
+            if not (len(names) > 2 or self._in_series(names)):
+                continue
+            if part in found:
+                self.travel.unproved.add(pair)
                 continue
             for hit in filter(None, (colliding_pose(self.scene, pair, ranges) for ranges in self._boxes(pair, names))):
+                self.travel.unproved.add(pair)
                 if hit.penetration:
                     found.add(part)
                     yield self._mildest(pair, hit.pose, hit.penetration)

@@ -34,6 +34,8 @@ class FreeTravel:
         ]
         self.collisions = [result for result in found if isinstance(result, Collision)]
         self.unmeasured = [result for result in found if isinstance(result, Unmeasured)]
+        # Searches of several joints add to these.
+        self.unproved = {*overlapping, *(result.pair for result in found)}
         for collision in self.collisions:
             self.narrow(collision.trajectory.driver, collision.trajectory.end, collision.free)
 

@@ -1,4 +1,4 @@
-"""Convex hulls with few vertices: making, cutting and comparing them."""
+"""Convex hulls with few vertices."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -33,6 +33,10 @@ class Hull:
         return float(np.linalg.norm(self.area_vectors, axis=1).sum())
 
     @cached_property
+    def volume(self) -> float:
+        return float(((self.points[self.triangles[:, 0]] - self.points[0]) * self.area_vectors).sum() / 3)
+
+    @cached_property
     def normals(self) -> Array:
         return unit(self.area_vectors)
 
@@ -45,37 +49,13 @@ class Hull:
             areas = areas * np.minimum(1 - self.normals @ chosen[-1], 1)
         return np.array(chosen)
 
-    @cached_property
-    def thickness(self) -> float:
-        return float(np.ptp(self.points @ self.broad_normals.T, axis=0).min())
-
-    @cached_property
-    def long_edges(self) -> Array:
-        """Up to three directions, as different as its long edges get."""
-        edges = (self.points[self.triangles] - self.points[self.triangles[:, [1, 2, 0]]]).reshape(-1, 3)
-        lengths, directions, chosen = np.linalg.norm(edges, axis=1), unit(edges), []
-        for _ in range(3):
-            chosen.append(directions[lengths.argmax()])
-            lengths = lengths * (1 - (directions @ chosen[-1]) ** 2)
-        return np.array(chosen)
-
     def transformed(self, matrix: Array) -> "Hull":
         triangles = self.triangles[:, ::-1] if np.linalg.det(matrix[:3, :3]) < 0 else self.triangles
         return Hull(self.points @ matrix[:3, :3].T + matrix[:3, 3], triangles)
 
-    def below(self, plane: Array) -> "Hull | None":
-        """What lies where plane[:3] · p <= plane[3]; None if that has no volume."""
-        heights = self.points @ plane[:3] - plane[3]
-        kept = heights <= 1e-12
-        if kept.all():
-            return self
-        starts, ends = self.triangles.ravel(), self.triangles[:, [1, 2, 0]].ravel()
-        crossing = kept[starts] & ~kept[ends]
-        starts, ends = starts[crossing], ends[crossing]
-        # An edge that lies in the plane, but for rounding, would be cut far beyond its ends.
-        shares = (heights[starts] / (heights[starts] - heights[ends])).clip(0, 1)[:, None]
-        cut = self.points[starts] + shares * (self.points[ends] - self.points[starts])
-        return hull_of(np.concatenate([self.points[kept], cut]))
+    def contains(self, points: Array) -> Array:
+        offsets = (self.normals * self.points[self.triangles[:, 0]]).sum(axis=1)
+        return np.asarray((points @ self.normals.T <= offsets + 1e-9).all(axis=1))
 
 
 def area_vectors(corners: Array) -> Array:
@@ -93,7 +73,7 @@ def hull_of(points: Array) -> Hull | None:
 
 
 @cache
-def _directions(count: int = 400) -> Array:
+def directions(count: int = 400) -> Array:
     """Spread evenly over the sphere."""
     index = np.arange(count)
     z, turn = 1 - (2 * index + 1) / count, index * np.pi * (3 - np.sqrt(5))
@@ -109,7 +89,7 @@ def reduced(hull: Hull) -> Hull | None:
     axes = np.linalg.eigh(centered.T @ centered)[1]
     # Stretched to a cube, so that the faces of a thin plate count as much as its rim.
     stretched = centered @ axes / np.ptp(centered @ axes, axis=0)
-    reach = (stretched @ _directions().T).astype(np.float32)
+    reach = (stretched @ directions().T).astype(np.float32)
     furthest, full = reach.argmax(axis=0), reach.max(axis=0)
     chosen = [int(furthest[0])]
     missing = full - reach[chosen[0]]
@@ -117,21 +97,3 @@ def reduced(hull: Hull) -> Hull | None:
         chosen.append(int(furthest[worst]))
         np.minimum(missing, full - reach[chosen[-1]], out=missing)
     return hull if len(chosen) == len(hull.points) else hull_of(hull.points[sorted(chosen)])
-
-
-def shallowest_overlap(still: Hull, moving: Hull, poses: Array, hint: Array | None = None) -> tuple[Array, float]:
-    """The direction, out of `still`, in which it overlaps least with `moving` at all of the poses, and by how much.
-
-    Only likely directions are tried, so the depth may be a little too great, but is never too small.
-    """
-    rotation = poses[0, :3, :3]
-    points = (moving.points @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]).reshape(-1, 3)
-    travel = points[-len(moving.points) :].mean(axis=0) - points[: len(moving.points)].mean(axis=0)
-    edges = np.concatenate([moving.long_edges @ rotation.T, unit(travel)[None]])
-    across = cross(still.long_edges[:, None], edges[None]).reshape(-1, 3)
-    others = np.concatenate([across, -across, *([] if hint is None else [hint[None]])])
-    directions = np.concatenate([still.normals, -moving.normals @ rotation.T, unit(others)])
-    directions = directions[(directions * directions).sum(axis=1) > 0.5]
-    depths = (still.points @ directions.T).max(axis=0) - (points @ directions.T).min(axis=0)
-    best = int(depths.argmin())
-    return directions[best], float(depths[best])

@@ -11,7 +11,8 @@ from ..substrate.errors import InputError, TaskError
 from ..substrate.files import digest, write_file
 from ..tools.exports import Export, export_glb, export_mjcf, export_urdf, export_usd
 from ..tools.exports.blend_file import export_blend
-from ..tools.physics import prepare_part
+from ..tools.exports.usd import THUMBNAIL
+from ..tools.physics.colliders import colliders_of
 from ..tools.render.textures import adopt_image, adopted_image, texture_maps
 from ..tools.render.views import render_limits, render_motion, render_part, render_views
 from .agents.judges import assembly_verdict, part_verdict
@@ -27,13 +28,13 @@ from opentopos.engine.cli.main import main
 raise SystemExit(main(["build", str(Path(__file__).resolve().parent.parent)]))
 '''
 
-_MESHES = ("meshes/*-*.obj", "meshes/texture-*")
+_MESHES = ("meshes/*-*.obj", "meshes/texture-*", "object.json")
 # By format: patterns for its files in artifacts/, and what writes them.
 EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Run, Assembly], Export]]] = {
     "glb": (("object.glb",), lambda run, assembly: export_glb(run.workspace, assembly)),
-    "urdf": (("object.urdf", *_MESHES), lambda run, assembly: export_urdf(run.workspace, assembly)),
-    "mjcf": (("object.xml", *_MESHES), lambda run, assembly: export_mjcf(run.workspace, assembly)),
-    "usd": (("object.usdz",), lambda run, assembly: export_usd(run.blender, run.workspace, assembly)),
+    "urdf": (("object.urdf", "object.srdf", *_MESHES), lambda run, assembly: export_urdf(run.workspace, assembly)),
+    "mjcf": (("object.xml", "scene.xml", *_MESHES), lambda run, assembly: export_mjcf(run.workspace, assembly)),
+    "usd": (("object.usdz", THUMBNAIL, "object.json"), lambda run, assembly: export_usd(run.workspace, assembly)),
     "blend": (
         ("object.blend",),
         lambda run, _: Export(export_blend(run.blender, run.workspace, run.inspector.preview())),
@@ -88,7 +89,9 @@ def verify(run: Run, task: Task) -> str | None:
 
 
 def shapes(run: Run, task: Task) -> str | None:
-    prepare_part(run.workspace, run.inspector.mesh(str(task.part)))
+    """Made now, so that the exports find them in the cache."""
+    part = str(task.part)
+    colliders_of(run.workspace, run.inspector.with_meshes({part: run.inspector.mesh(part)}))
     return ""
 
 

@@ -1,4 +1,4 @@
-"""`simulate`: the exported asset stands on a floor in MuJoCo, and each joint is driven through its range."""
+"""`simulate`: the exported asset stands on a floor in MuJoCo, and each joint is driven and let go."""
 
 import math
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ import numpy as np
 
 from ..asset.assembly import Assembly
 from ..asset.design import Joint
+from ..asset.phrases import kilograms
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError, TaskError
 from ..substrate.workspace import Workspace
 from ..tools.exports import export_mjcf
 from ..tools.exports.model import model_of
+from ..tools.physics.dynamics import stated_kind
 from ..tools.render.pictures import write_gif
 from ..tools.render.views import render_poses
 
@@ -26,6 +28,13 @@ ANIMATION_SIZE = 320
 FRAMES_PER_JOINT = 10
 MAX_FRAMES = 40
 FRAME_MILLISECONDS = 120
+PUSHED = ("free", "latch")
+PROVED = {
+    "free": "It moves at a light push.",
+    "holds": "It stays where it is left.",
+    "spring": "It springs back.",
+    "latch": "It holds against a light push.",
+}
 
 
 @dataclass(frozen=True)
@@ -48,24 +57,23 @@ def simulate(blender: Blender, workspace: Workspace, assembly: Assembly) -> Simu
 
     @cache
     def bench(free: bool) -> "Bench":
+        file = workspace.artifact("scene.xml" if free else "object.xml")
         try:
-            return Bench(workspace.artifact("object.xml"), model.mechanism, links, model.dynamics, free)
+            return Bench(file, model.mechanism, links, model.behaviours)
         except ValueError as error:
-            raise TaskError(f"MuJoCo refused artifacts/object.xml: {error}") from None
+            raise TaskError(f"MuJoCo refused {workspace.relative(file)}: {error}") from None
 
-    kilograms = sum(link.inertial.mass for link in model.links.values())
-    mass = f"{kilograms:,.0f} kg" if kilograms >= 100 else f"{kilograms:.3g} kg"
+    mass, joints = kilograms(model.mass), model.mechanism.joints
     standing, passed, films = assembly.design.mounting == "floor", True, []
+    drifted = bench(standing).leave_alone()
+    lines = [f"Held by its base, since its mounting is {assembly.design.mounting}: {mass}."]
     if standing:
-        fall = bench(True).settle()
         standing = passed = bench(True).tilt < TOPPLED and not bench(True).unstable
-        tilt = math.degrees(bench(True).tilt)
-        lines = [f"Stands on the floor: {mass}, tilted by {tilt:.1f}°."]
+        lines = [f"Stands on the floor: {mass}, tilted by {math.degrees(bench(True).tilt):.1f}°."]
         if not standing:
-            films.append(fall)
+            films.append(bench(True).film)
             lines = [f"Falls over on the floor: {mass}. Its joints are driven with the base held."]
-    else:
-        lines = [f"Held by its base, since its mounting is {assembly.design.mounting}: {mass}."]
+            drifted = bench(False).leave_alone()
     for joint in model.mechanism.drivers:
         outcome, remark = bench(standing).drive(joint), ""
         if standing and (outcome.toppled or not _works(outcome)):
@@ -73,12 +81,28 @@ def simulate(blender: Blender, workspace: Workspace, assembly: Assembly) -> Simu
             if _works(held):
                 remark = " with the base held; standing free, " + ("it tips over" if outcome.toppled else _why(outcome))
             outcome = held
-        passed &= _works(outcome)
         films.append(outcome.film)
-        lines.append(_line(joint, outcome, remark))
+        line, kind = _line(joint, outcome, remark), stated_kind(model.mechanism, joint)
+        failure = kind and _works(outcome) and bench(False).fails_its_kind(joint)
+        if failure:
+            start, end = (_amount(joint, value) for value in failure)
+            how = "pushed lightly" if kind in PUSHED else "let go"
+            line += f" It is not `{kind}`: {how} at {start}, it ends at {end}."
+        elif kind and _works(outcome):
+            line += f" {PROVED[kind]}"
+        passed &= _works(outcome) and not failure
+        lines.append(line)
     if not model.mechanism.drivers:
         lines.append("It has no joint to drive.")
-    return SimulationResult(passed, lines, _animation(blender, workspace, assembly, films))
+    faults = [f"{name} drifts from rest to {_amount(joints[name], value)}." for name, value in drifted.items()]
+    for a, b in model.contacts.hidden if passed else ():
+        faults.append(f"{a} and {b} collide, though their colliders are too coarse to show it: `check` says where.")
+    animation = _animation(blender, workspace, assembly, films)
+    return SimulationResult(passed and not faults, [*lines, *faults], animation)
+
+
+def _amount(joint: Joint, value: float) -> str:
+    return f"{round(value * 1000)} mm" if joint.type == "prismatic" else f"{round(math.degrees(value))}°"
 
 
 def _works(outcome: "Outcome") -> bool:
@@ -92,9 +116,8 @@ def _why(outcome: "Outcome") -> str:
 
 
 def _line(joint: Joint, outcome: "Outcome", remark: str) -> str:
-    scale, unit = (1000, " mm") if joint.type == "prismatic" else (math.degrees(1), "°")
-    lower, upper = (round(end * scale) for end in outcome.reached)
-    line = f"{joint.name}: {lower} to {upper}{unit}, {outcome.share:.0%} of its range{remark}"
+    lower, upper = (_amount(joint, end) for end in outcome.reached)
+    line = f"{joint.name}: {lower.rstrip(' m°')} to {upper}, {outcome.share:.0%} of its range{remark}"
     if outcome.loop_gap:
         line += f"; loops stay closed to {outcome.loop_gap * 1000:.2f} mm"
     return f"{line}." if _works(outcome) else f"{line}. Jammed: {_why(outcome)}."

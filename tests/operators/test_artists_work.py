@@ -55,7 +55,7 @@ def test_every_edit_stays_is_in_each_format_and_comes_back_from_the_sources_alon
     ops.export(directory=str(out), filename="My Chest.glb")
     assert artist.scene_contents() == before and bpy.data.images["Painted"].is_dirty
     assert not any("offered" in tag_of(obj) for obj in bpy.data.objects)
-    assert {path.name for path in out.iterdir()} == {"My Chest", "My Chest.glb", "My Chest.usdz", "My Chest.blend"}
+    assert {path.name.removeprefix("My Chest") for path in out.glob("M*")} == {"", ".glb", ".usdz", ".json", ".blend"}
     import mujoco
 
     assert mujoco.MjModel.from_xml_path(str(out / "My Chest" / "My Chest.xml")).body("My_Knob")

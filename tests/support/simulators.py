@@ -13,7 +13,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-ENGINES = ("mujoco-urdf", "mujoco-mjcf", "pybullet")
+ENGINES = ("mujoco-mjcf", "pybullet")  # that the exports move in
+LOADERS = ("mujoco-urdf", *ENGINES)
+MUJOCO_FILES = {"mujoco-urdf": "object.urdf", "mujoco-mjcf": "object.xml", "mujoco-scene": "scene.xml"}
 STROKE_SECONDS = 1.0
 GAIN = 25.0  # per second: the speed asked for, for each unit of distance left
 
@@ -61,14 +63,13 @@ def _prerequisites(folder, joints, driver):
 
 
 def load_mujoco(folder, engine, edit=None):
-    """The unedited file, with parent-child contact on. `edit` may add to its MjSpec."""
+    """The unedited file. `edit` may add things around it to its MjSpec."""
     import mujoco
 
-    spec = mujoco.MjSpec.from_file(str(folder / ("object.urdf" if engine == "mujoco-urdf" else "object.xml")))
+    spec = mujoco.MjSpec.from_file(str(Path(folder) / MUJOCO_FILES[engine]))
     if edit:
         edit(spec)
     model = spec.compile()
-    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_FILTERPARENT)
     return model, mujoco.MjData(model)
 
 
@@ -77,23 +78,12 @@ def _top_speed(joint):
 
 
 class MujocoRig:
-    """Drives each driver with no more than its effort, through a geared motor's inertia."""
+    """Drives the joints that have a target with the file's own motors. The others get no control."""
 
     def __init__(self, folder, engine, edit=None):
-        import mujoco
-
         self.joints = urdf_joints(folder)
         self.model, self.data = load_mujoco(folder, engine, edit)
-        self.drivers = [joint for joint in self.joints.values() if not joint.mimic]
-        self.dofs = [self.model.joint(joint.name).dofadr[0] for joint in self.drivers]
-        self.slots = [self.model.joint(joint.name).qposadr[0] for joint in self.drivers]
-        self.speeds = np.array([_top_speed(joint) for joint in self.drivers])
-        self.gains = np.array([joint.effort for joint in self.drivers]) / self.speeds
-        self.model.dof_damping[self.dofs] += self.gains
-        self.model.dof_armature[self.dofs] += self.gains * 0.02
-        mujoco.mj_setConst(self.model, self.data)
         self.timestep = self.model.opt.timestep
-        self.reset({})
 
     def reset(self, _values):
         import mujoco
@@ -106,30 +96,43 @@ class MujocoRig:
     def step(self, targets):
         import mujoco
 
-        left = np.array([targets.get(joint.name, 0.0) for joint in self.drivers]) - self.data.qpos[self.slots]
-        self.data.qfrc_applied[self.dofs] = self.gains * np.clip(GAIN * left, -self.speeds, self.speeds)
+        self.data.ctrl[:] = 0
+        for name, target in targets.items():
+            joint, state, motor = self.joints[name], self.data.joint(name), self.model.actuator(name)
+            pull = (target - state.qpos[0]) / (0.01 * (joint.travel[1] - joint.travel[0]))
+            self.data.ctrl[motor.id] = motor.ctrlrange[1] * (max(-1, min(1, pull)) - state.qvel[0] / joint.velocity)
         mujoco.mj_step(self.model, self.data)
         assert not self.data.warning.number.any(), "MuJoCo became unstable, or ran out of room for contacts"
 
+    def wait(self, seconds):
+        import mujoco
+
+        self.data.ctrl[:] = 0
+        mujoco.mj_step(self.model, self.data, round(seconds / self.timestep))
+        assert not self.data.warning.number.any()
+
 
 class BulletRig:
-    """PyBullet ignores <mimic>, so followers get motors of their own, which track their leader."""
+    """PyBullet ignores <mimic>, so followers get motors of their own, which track their leader.
+
+    The folder's own URDF is loaded as PyBullet does by default, and the one in `pybullet/` with self-collision.
+    """
 
     timestep = 1 / 240
 
-    def __init__(self, folder, client):
+    def __init__(self, folder, client, self_collision):
         import pybullet
 
         self.client, self.joints = client, urdf_joints(folder)
         flags = pybullet.URDF_USE_SELF_COLLISION | pybullet.URDF_USE_SELF_COLLISION_INCLUDE_PARENT
-        flags |= pybullet.URDF_USE_INERTIA_FROM_FILE
+        flags = flags * self_collision | pybullet.URDF_USE_INERTIA_FROM_FILE
+        folder = folder / "pybullet" if self_collision else folder
         client.setPhysicsEngineParameter(enableFileCaching=0)
         self.body = client.loadURDF(str(folder / "object.urdf"), useFixedBase=True, flags=flags)
         infos = [client.getJointInfo(self.body, index) for index in range(client.getNumJoints(self.body))]
         self.index = {info[1].decode(): info[0] for info in infos}
         self.links = {info[12].decode(): info[0] for info in infos}
         client.setGravity(0, 0, -9.81)
-        self.trims = dict.fromkeys(self.joints, 0.0)
 
     def reset(self, values):
         for name, joint in self.joints.items():
@@ -162,19 +165,15 @@ class BulletRig:
             self.body,
             [self.index[name] for name in speeds],
             pybullet.VELOCITY_CONTROL,
-            targetVelocities=[speed + self.trims[name] for name, speed in speeds.items()],
+            targetVelocities=list(speeds.values()),
             forces=[self.joints[name].effort for name in speeds],
         )
         self.client.stepSimulation()
-        # Under gravity a motor at the end of a chain can miss its speed by several mm/s, all that a button needs.
-        for name, speed in speeds.items():
-            missed = speed - self.client.getJointState(self.body, self.index[name])[1]
-            self.trims[name] = max(-0.02, min(0.02, self.trims[name] + 0.2 * missed))
 
 
 @contextmanager
 def rig(folder, engine, edit=None):
-    if engine != "pybullet":
+    if engine.startswith("mujoco"):
         yield MujocoRig(Path(folder), engine, edit)
         return
     import pybullet
@@ -182,7 +181,7 @@ def rig(folder, engine, edit=None):
 
     client = BulletClient(pybullet.DIRECT)
     try:
-        yield BulletRig(Path(folder), client)
+        yield BulletRig(Path(folder), client, engine == "pybullet-self")
     finally:
         client.disconnect()
 
@@ -203,7 +202,7 @@ def drive(simulator, targets, name, watch=None):
 
 
 def travel_covered(folder, engine):
-    """{driver: the share of its range that it covers}, under gravity, with parent-child collisions on.
+    """{driver: the share of its range that it covers}, under gravity.
 
     Followers go with their driver, so one that jams stops it.
     """
@@ -260,9 +259,27 @@ def dropped_cube(folder, engine, values, above, side=0.02):
             simulator.step(values)
         landed, targets = place(), dict(values)
         for name in reversed(values):
-            del targets[name]
+            targets[name] = 0.0
             drive(simulator, targets, name)
         return landed, place()
+
+
+def drifting(folder, engine, seconds=10):
+    """{joint: its value}, for those that leave rest by over 1 degree or 1 mm with no control; a free base too."""
+    import mujoco
+
+    model, data = load_mujoco(folder, engine)
+    worst = np.zeros(model.nq)
+    for _ in range(round(seconds * 10)):
+        mujoco.mj_step(model, data, round(0.1 / model.opt.timestep))
+        worst = np.maximum(worst, np.abs(data.qpos - model.qpos0))
+    assert not data.warning.number.any()
+    degree = math.radians(1)
+    allowed = {0: [0.001] * 3 + [degree / 2] * 4, 2: [0.001], 3: [degree]}  # by type: free, slide and hinge
+    moved = {
+        joint: worst[joint.qposadr[0] :][: len(allowed[joint.type[0]])] for joint in map(model.joint, range(model.njnt))
+    }
+    return {joint.name: values.tolist() for joint, values in moved.items() if (values > allowed[joint.type[0]]).any()}
 
 
 def link_boxes(folder, engine, values):

@@ -7,6 +7,7 @@ from ...asset.assembly import Assembly
 from ...asset.finding import Caused, Finding, merged
 from ...collision.free_travel import FreeTravel
 from ...collision.scene import Scene
+from ...collision.unproved import unproved_pairs
 from ...substrate.workspace import Workspace
 from ..design.loop_open import check_loops
 from .collision import find_collisions
@@ -25,6 +26,7 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
     overlaps = find_overlaps(scene)
     travel = FreeTravel(scene, overlaps, open_loops)
     in_motion = [*find_collisions(scene, travel), *find_detached(scene, travel)]  # these narrow the free ranges
+    unproved_pairs(scene, travel)  # stored for the exports
     caused = chain(
         _unusable(scene),
         find_floating(scene, travel),

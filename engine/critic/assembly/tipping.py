@@ -10,7 +10,7 @@ from ...asset.phrases import millimetres, place
 from ...collision.scene import Scene
 from ...geometry.arrays import Array, point_of
 from ...geometry.transforms import transformed
-from ...tools.physics.mass import world_inertial
+from ...tools.physics.mass import combined, world_inertials
 
 FOOT_HEIGHT = 3.0  # in tolerances: what comes this near the lowest point stands on the floor
 MAX_LIFT = 0.05  # as a share of its height: an asset that starts higher above the floor isn't standing on it
@@ -23,12 +23,11 @@ def find_tipping(scene: Scene) -> Iterator[Caused]:
     floor = min(shape.box[0, 2] for shape in scene.shapes.values())
     if floor > max(MAX_LIFT * assembly.bounds[1, 2], scene.joint_gap):
         return
-    inertials = [world_inertial(scene.workspace, assembly, name) for name in assembly.instances]
     placed = (transformed(assembly.meshes[name].vertices, copy.matrix) for name, copy in assembly.instances.items())
     feet = [vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2] for vertices in placed]
     if not len(points := np.concatenate(feet)):
         return
-    middle = np.average([own.center for own in inertials], axis=0, weights=[own.mass for own in inertials])
+    middle = combined([*world_inertials(scene.workspace, assembly).values()]).center
     beyond = _distance_outside(points, middle[:2], scene.tolerance)
     if beyond > scene.tolerance:
         standing = tuple(name for name, foot in zip(assembly.instances, feet, strict=True) if len(foot))

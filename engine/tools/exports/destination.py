@@ -1,5 +1,6 @@
 """Exports in a folder and under a name that the user chooses."""
 
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -26,16 +27,16 @@ class Destination:
 def copy_exports(workspace: Workspace, formats: Iterable[Sequence[str]], folder: Path, name: str) -> list[Path]:
     """Each format is patterns in artifacts/, its main file's first. Returns the main files.
 
-    A format of several files goes into a folder of that name, where no other asset's meshes can replace its own.
+    A format with mesh files goes into a folder of that name, where no other asset's meshes can replace its own.
     """
     written, artifacts = [], workspace.artifact()
     for main, *others in formats:
         if not (source := artifacts / main).is_file():
             continue
-        target = real_path(folder) / name if others else real_path(folder)
+        target = real_path(folder) / name if any(p.startswith("meshes/") for p in others) else real_path(folder)
         copies = {file: target / file.relative_to(artifacts) for pattern in others for file in artifacts.glob(pattern)}
         written.append(target / f"{name}{source.suffix}")
-        for file, copy in {**copies, source: written[-1]}.items():
-            with replacing(copy) as scratch:
+        for file, copy in {**copies, source: target / main}.items():
+            with replacing(copy.with_name(re.sub(r"^object(?=\.)", lambda _: name, copy.name))) as scratch:
                 shutil.copyfile(workspace.path(workspace.relative(file)), scratch)
     return written

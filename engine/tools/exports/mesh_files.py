@@ -3,7 +3,7 @@
 import io
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -37,30 +37,42 @@ class _Written(Document):
 class MeshFiles:
     """Names every file, the same for instances that share it. Paths are relative to artifacts/."""
 
-    def __init__(self, workspace: Workspace, model: Model) -> None:
+    def __init__(self, workspace: Workspace, model: Model, with_materials: bool = False) -> None:
+        """`with_materials` gives each visual an MTL file, from which RViz and PyBullet take its texture."""
         self._workspace = workspace
         self._names: dict[str, str] = {}
         self._contents: dict[str, Callable[[], bytes]] = {}
         self._counts: Counter[str] = Counter()
         self.visuals: dict[str, list[tuple[str, Material]]] = {}
-        self.hulls: dict[str, list[str]] = {}
+        self.hulls: dict[str, list[str | None]] = {}  # for each collider; None for a primitive
         self.textures: dict[Material, str] = {}
-        for name, link in model.links.items():
-            self.visuals[name] = [
-                (self._add(f"{link.part}-visual", "obj", surface.key, partial(_surface_obj, surface)), surface.material)
-                for surface in link.surfaces
-                if np.abs(area_vectors(surface.vertices[surface.triangles])).sum() > LEAST_AREA
-            ]
-            self.hulls[name] = self._add_hulls(link.part, link.hulls)
-        self.urdf_hulls = {name: self._add_hulls(link.part, link.urdf_hulls) for name, link in model.links.items()}
         for material in model.materials:
             if image := texture_maps(workspace, material).base_color:
                 self.textures[material] = self._add("texture", "png", file_digest(image), partial(_png, image))
+        self._libraries = {material: self._add_library(material) for material in model.materials if with_materials}
+        shared: dict[int, list[tuple[str, Material]]] = {}  # copies share their list of surfaces
+        for name, link in model.links.items():
+            if id(link.surfaces) not in shared:
+                shared[id(link.surfaces)] = [self._add_visual(link.part, s) for s in link.surfaces if _has_area(s)]
+            self.visuals[name] = shared[id(link.surfaces)]
+            self.hulls[name] = [self._add_hull(link.part, one.mesh) if one.mesh else None for one in link.colliders]
 
-    def _add_hulls(self, part: str, hulls: Sequence[Hull]) -> list[str]:
-        keys = (digest((hull.points.round(8) + 0.0).tobytes()) for hull in hulls)
-        pairs = zip(keys, hulls, strict=True)
-        return [self._add(f"{part}-hull", "obj", key, partial(_hull_obj, hull)) for key, hull in pairs]
+    def _add_library(self, material: Material) -> str:
+        texture = self.textures.get(material)
+        color = " ".join(f"{value:.4f}" for value in ((1, 1, 1) if texture else material.color[:3]))
+        text = f"newmtl surface\nKa {color}\nKd {color}\nd {material.color[3]:.4f}\n"
+        text += f"map_Kd {Path(texture).name}\n" if texture else ""
+        return Path(self._add("material", "mtl", text, text.encode)).name
+
+    def _add_visual(self, part: str, surface: Surface) -> tuple[str, Material]:
+        library = self._libraries.get(surface.material)
+        head = f"mtllib {library}\nusemtl surface\n" if library else ""
+        file = self._add(f"{part}-visual", "obj", surface.key + head, lambda: head.encode() + _surface_obj(surface))
+        return file, surface.material
+
+    def _add_hull(self, part: str, hull: Hull) -> str:
+        key = digest((hull.points.round(8) + 0.0).tobytes())
+        return self._add(f"{part}-hull", "obj", key, partial(_hull_obj, hull))
 
     def _add(self, stem: str, suffix: str, inputs: str, content: Callable[[], bytes]) -> str:
         key = cache_key(stem, inputs)
@@ -69,7 +81,12 @@ class MeshFiles:
             self._counts[stem] += 1
         return f"{FOLDER}/{self._names[key]}"
 
-    def write(self) -> list[Path]:
+    def write(self, folder: Path) -> list[Path]:
+        for key, name in self._names.items():
+            write_file(folder / FOLDER / name, self._contents[key]())
+        return [folder / FOLDER / name for name in self._names.values()]
+
+    def update_artifacts(self) -> list[Path]:
         """Write what changed, and remove what an earlier export wrote and this one doesn't."""
         record, folder = self._workspace.cache("exports", "meshes.json"), self._workspace.artifact(FOLDER)
         paths = {key: self._workspace.artifact(FOLDER, name) for key, name in self._names.items()}
@@ -92,6 +109,10 @@ class MeshFiles:
                     written[path.name] = (key, digest(content))
             write_file(record, _Written(files=written).model_dump_json())
         return list(paths.values())
+
+
+def _has_area(surface: Surface) -> bool:
+    return bool(np.abs(area_vectors(surface.vertices[surface.triangles])).sum() > LEAST_AREA)
 
 
 def _lines(pattern: str, rows: Array) -> str:

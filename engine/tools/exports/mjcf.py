@@ -1,86 +1,125 @@
-"""artifacts/object.xml: MuJoCo's own format, with loops closed and a motor on each driver."""
+"""artifacts/object.xml, MuJoCo's own format, with a motor on each driver; and scene.xml, which sets it on a floor."""
 
 from pathlib import Path, PurePosixPath
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
+from ...geometry.arrays import Array
 from ...geometry.transforms import quaternion
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
+from ..physics.primitives import Collider
+from .description import write_description
 from .markup import add, to_text
 from .mesh_files import MeshFiles
 from .model import Model, model_of
 from .stamps import Export, unless_current
 
-TIMESTEP = 0.002
-# As stiff as the time step allows: by default, loops and limits give by millimetres under load.
-STIFF_REFERENCE = (2 * TIMESTEP, 1)
-STIFF_IMPEDANCE = (0.99, 0.999, 0.0001)
-CONTACT_REFERENCE = (4 * TIMESTEP, 1)
+# As stiff as MuJoCo's default time step allows: or else friction creeps, and loops and limits give under load.
+STIFF_REFERENCE = (0.004, 1)
+STIFF_IMPEDANCE = (0.9999, 0.9999, 0.001)
+LIMIT_IMPEDANCE = (0.99, 0.999, 0.0001)
+CONTACT = {"solref": (0.008, 1), "solimp": (0.99, 0.999, 0.001)}
 
 
 def export_mjcf(workspace: Workspace, assembly: Assembly) -> Export:
     def write(path: Path) -> Export:
-        model = model_of(workspace, assembly)
+        model, scene = model_of(workspace, assembly), path.with_name("scene.xml")
         files = MeshFiles(workspace, model)
-        companions = files.write()
-        write_file(path, to_text(_document(model, files)))
+        companions = [*files.update_artifacts(), write_description(model, path.parent), scene]
+        write_file(scene, to_text(_scene(model, files)))
+        write_file(path, to_text(mjcf_document(model, files)))
         return Export(path, list(model.notes), companions=companions)
 
     return unless_current(workspace, assembly, "object.xml", write)
 
 
-def _document(model: Model, files: MeshFiles) -> Element:
+def mjcf_document(model: Model, files: MeshFiles) -> Element:
     root = Element("mujoco", model=model.name)
-    add(root, "compiler", angle="radian", inertiafromgeom="false")
-    # With pyramidal friction cones, wedged gears chatter their way past each other.
-    add(root, "option", timestep=TIMESTEP, integrator="implicitfast", cone="elliptic")
+    add(root, "compiler", angle="radian")
     _add_defaults(add(root, "default"), model.name)
     _add_assets(add(root, "asset"), model, files)
     _add_bodies(add(root, "worldbody"), model, files)
+    contact = add(root, "contact")
+    for a, b in model.contacts.excluded:
+        add(contact, "exclude", body1=model.links[a].name, body2=model.links[b].name)
     _add_equalities(add(root, "equality"), model)
     actuators, custom = add(root, "actuator"), add(root, "custom")
     for joint in model.mechanism.drivers:
-        effort = model.dynamics[joint.name].effort
+        effort = model.behaviours[joint.name].effort
         add(actuators, "motor", name=joint.name, joint=joint.name, ctrlrange=(-effort, effort))
     for joint in model.mechanism.joints.values():
         if joint.requires:
             add(custom, "numeric", name=f"{joint.name}.requires.{joint.requires.joint}", data=joint.requires.range)
+    for link in model.links.values():
+        add(custom, "text", name=f"{link.name}.label", data=link.label)
+        for site in link.sites:
+            add(custom, "text", name=f"{site.name}.kind", data=site.kind)
     for section in [section for section in (*root,) if not len(section) and not section.attrib]:
         root.remove(section)
     return root
 
 
+def _scene(model: Model, files: MeshFiles) -> Element:
+    """The whole model again, since a body that is included can't be given a joint."""
+    assembly, root = model.mechanism.assembly, mjcf_document(model, files)
+    (world,) = root.findall("worldbody")
+    if assembly.design.mounting != "wall":
+        world[0].insert(1, Element("freejoint", name=f"{model.name}.base"))
+    add(root, "statistic", center=assembly.bounds.mean(axis=0), extent=1.4 * assembly.size)
+    visual = add(root, "visual")
+    add(visual, "headlight", ambient=(0.35,) * 3, diffuse=(0.5,) * 3, specular=(0,) * 3)
+    add(visual, "global", azimuth=120, elevation=-20)
+    assets = add(root, "asset")
+    picture = {"width": 256, "height": 256, "rgb1": (0.62, 0.65, 0.7), "rgb2": (0.52, 0.55, 0.6)}
+    add(assets, "texture", type="skybox", builtin="gradient", **picture)
+    add(assets, "texture", name="floor", type="2d", builtin="checker", **picture)
+    add(assets, "material", name="floor", texture="floor", texuniform="true", texrepeat=(2 / assembly.size,) * 2)
+    add(world, "light", pos=(0, -assembly.size, 3 * assembly.size), dir=(0, 0.3, -1), directional="true")
+    add(world, "geom", name="floor", type="plane", size=(0, 0, 0.05), pos=(0, 0, assembly.floor), material="floor")
+    return root
+
+
 def _add_defaults(defaults: Element, name: str) -> None:
     """In classes of their own, so that a scene which includes this file keeps its defaults."""
-    joints = add(defaults, "default", class_=f"{name}.joint")
-    add(joints, "joint", solreflimit=STIFF_REFERENCE, solimplimit=STIFF_IMPEDANCE)
-    visuals = add(defaults, "default", class_=f"{name}.visual")
-    add(visuals, "geom", type="mesh", contype=0, conaffinity=0, group=2)
-    hulls = add(defaults, "default", class_=f"{name}.collision")
+    limits = {"solreflimit": STIFF_REFERENCE, "solimplimit": LIMIT_IMPEDANCE}
+    friction = {"solreffriction": STIFF_REFERENCE, "solimpfriction": STIFF_IMPEDANCE}
+    add(add(defaults, "default", class_=f"{name}.joint"), "joint", **limits, **friction)
+    add(add(defaults, "default", class_=f"{name}.visual"), "geom", type="mesh", contype=0, conaffinity=0, group=2)
     # A high solmix keeps contacts stiff whatever is dropped in, or it would sink through a thin floor.
-    add(hulls, "geom", type="mesh", group=3, solref=CONTACT_REFERENCE, solmix=100)
+    add(add(defaults, "default", class_=f"{name}.collision"), "geom", type="mesh", group=3, solmix=100, **CONTACT)
 
 
-def _stem(file: str) -> str:
-    return PurePosixPath(file).stem
+def _asset(model: Model, file: str) -> str:
+    return f"{model.name}.{PurePosixPath(file).stem}"
 
 
 def _add_assets(assets: Element, model: Model, files: MeshFiles) -> None:
     for file in dict.fromkeys(files.textures.values()):
-        add(assets, "texture", name=_stem(file), type="2d", file=file)
+        add(assets, "texture", name=_asset(model, file), type="2d", file=file)
     for material, name in model.materials.items():
-        texture = _stem(files.textures[material]) if material in files.textures else None
+        texture = _asset(model, files.textures[material]) if material in files.textures else None
         color = (1, 1, 1, material.color[3]) if texture else material.color
         gloss = {"shininess": 1 - material.roughness, "specular": 0.2 + 0.6 * material.metallic}
-        add(assets, "material", name=name, rgba=color, texture=texture, **gloss)
+        add(assets, "material", name=f"{model.name}.{name}", rgba=color, texture=texture, **gloss)
     for file in dict.fromkeys(file for visuals in files.visuals.values() for file, _ in visuals):
-        add(assets, "mesh", name=_stem(file), file=file, inertia="shell")
-    for file in dict.fromkeys(file for hulls in files.hulls.values() for file in hulls):
-        add(assets, "mesh", name=_stem(file), file=file)
+        add(assets, "mesh", name=_asset(model, file), file=file, inertia="shell")
+    for file in dict.fromkeys(file for hulls in files.hulls.values() for file in hulls if file):
+        add(assets, "mesh", name=_asset(model, file), file=file)
+
+
+def _place(frame: Array) -> dict[str, Any]:
+    turn, position = quaternion(frame[:3, :3]), frame[:3, 3].round(10)
+    return {"pos": position if position.any() else None, "quat": turn if turn[0] < 1 - 1e-14 else None}
+
+
+def _size(collider: Collider) -> Any:
+    round_size = (collider.radius, collider.half_length)
+    return {"box": collider.half, "sphere": collider.radius}.get(collider.kind, round_size)
 
 
 def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
@@ -97,22 +136,21 @@ def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
         add(body, "inertial", pos=center, quat=quaternion(axes), mass=link.inertial.mass, diaginertia=moments)
         if link.joint and link.joint.moves:
             _add_joint(body, model, link.joint)
-        place = {"pos": link.placement[:3, 3].round(10), "quat": quaternion(link.placement[:3, :3])}
+        place = _place(link.placement)
         for file, material in files.visuals[instance]:
-            add(
-                body,
-                "geom",
-                class_=f"{model.name}.visual",
-                mesh=_stem(file),
-                material=model.materials[material],
-                **place,
-            )
-        for file in files.hulls[instance]:
-            add(body, "geom", class_=f"{model.name}.collision", mesh=_stem(file), friction=link.friction, **place)
+            look = {"mesh": _asset(model, file), "material": f"{model.name}.{model.materials[material]}"}
+            add(body, "geom", class_=f"{model.name}.visual", **look, **place)
+        for collider, hull in zip(link.colliders, files.hulls[instance], strict=True):
+            shape = {"mesh": _asset(model, hull)} if hull else {"type": collider.kind, "size": _size(collider)}
+            shape |= _place(link.placement @ collider.frame)
+            add(body, "geom", class_=f"{model.name}.collision", **shape, friction=link.material.friction)
+        for site in link.sites:
+            size = model.mechanism.assembly.size / 60
+            add(body, "site", name=site.name, **_place(link.frame_of(site)), size=size, rgba=(1, 0.4, 0, 1), group=4)
 
 
 def _add_joint(body: Element, model: Model, joint: Joint) -> None:
-    dynamics, limit = model.dynamics[joint.name], model.limit(joint)
+    own, limit = model.behaviours[joint.name], model.limit(joint)
     if limit and limit[0] == limit[1]:
         limit = (-1e-6, 1e-6)  # an empty range would mean no limit
     add(
@@ -123,8 +161,11 @@ def _add_joint(body: Element, model: Model, joint: Joint) -> None:
         type="slide" if joint.type == "prismatic" else "hinge",
         axis=joint.axis,
         range=limit,
-        damping=dynamics.damping,
-        frictionloss=dynamics.friction,
+        damping=own.damping,
+        frictionloss=own.friction,
+        armature=own.armature,
+        stiffness=own.stiffness or None,
+        springref=own.spring_rest or None,
     )
 
 
@@ -132,14 +173,8 @@ def _add_equalities(equalities: Element, model: Model) -> None:
     stiff = {"solref": STIFF_REFERENCE, "solimp": STIFF_IMPEDANCE}
     for name, motion in model.mechanism.motions.items():
         if motion.source != name:
-            add(
-                equalities,
-                "joint",
-                joint1=name,
-                joint2=motion.source,
-                polycoef=(0, motion.multiplier, 0, 0, 0),
-                **stiff,
-            )
+            gearing = (0, motion.multiplier, 0, 0, 0)
+            add(equalities, "joint", joint1=name, joint2=motion.source, polycoef=gearing, **stiff)
     assembly = model.mechanism.assembly
     for loop in assembly.loops:
         a, b = model.links[loop.a], model.links[loop.b]

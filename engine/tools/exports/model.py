@@ -1,21 +1,26 @@
 """The asset as a simulator sees it. The URDF, MJCF and USD exports spell this out, each in its own way."""
 
+import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...asset.assembly import Assembly
-from ...asset.design import Joint
+from ...asset.design import Joint, Part, Site
 from ...asset.materials import Material
 from ...geometry.arrays import Array
-from ...geometry.hulls import Hull, area_vectors
+from ...geometry.hulls import area_vectors
+from ...geometry.transforms import frame_along
 from ...motion.mechanism import Mechanism
 from ...substrate.workspace import Workspace
-from ..physics.colliders import collision_shapes
-from ..physics.dynamics import Dynamics, joint_dynamics
-from ..physics.mass import Inertial, world_inertial
+from ..physics.colliders import colliders_of
+from ..physics.dynamics import Behaviour, joint_behaviours
+from ..physics.exclusions import Contacts, contacts_of
+from ..physics.mass import Inertial, combined, world_inertials
+from ..physics.primitives import Collider
 from .frames import FLIP, identifier, is_mirrored, pivots_of, proper_matrix, unused
 from .stamps import asset_key
 from .surfaces import Surface, material_names, surfaces_of
@@ -27,14 +32,28 @@ class Link:
 
     name: str  # the instance's, unless simulators keep that for themselves
     part: str
+    label: str
     joint: Joint | None  # to its parent
     pivot: Array  # in the world at rest
-    placement: Array  # 4x4, from its surfaces and hulls to its frame; never mirrors
+    placement: Array  # 4x4, from its surfaces and colliders to its frame; never mirrors
     inertial: Inertial  # in its frame
     surfaces: list[Surface]
-    hulls: list[Hull]
-    urdf_hulls: list[Hull]  # with wider gaps, and for the motion that its mimics give
-    friction: float
+    colliders: list[Collider]
+    sites: list[Site]  # in the world at rest
+    material: Material  # the one that covers most of it, which gives its friction
+
+    def frame_of(self, site: Site) -> Array:
+        """In the link's frame, with Z along the site's direction."""
+        upright = site.direction is None or site.direction[2] > 1 - 1e-9
+        frame = np.eye(4) if upright else frame_along(np.array(site.direction))
+        frame[:3, 3] = site.xyz - self.pivot
+        return frame
+
+    def offset_in(self, other: "Link") -> Array:
+        """4x4: from its frame to another link's, at rest."""
+        offset = np.eye(4)
+        offset[:3, 3] = self.pivot - other.pivot
+        return offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +62,30 @@ class Model:
     mechanism: Mechanism
     links: dict[str, Link]  # by instance, parents first
     materials: dict[Material, str]
-    dynamics: dict[str, Dynamics]
-    with_mimics: Mechanism  # for the URDF, which can't close a loop
+    behaviours: dict[str, Behaviour]
+    contacts: Contacts
     notes: list[str]
+
+    @cached_property
+    def with_mimics(self) -> Mechanism:
+        """For the URDF, which can't close a loop."""
+        return self.mechanism.without_loops()
+
+    @property
+    def mass(self) -> float:
+        return sum(link.inertial.mass for link in self.links.values())
 
     def limit(self, joint: Joint, with_mimics: bool = False) -> tuple[float, float] | None:
         """A follower's limits are widened to what its driver asks of it: they would otherwise stop the driver."""
+        if not joint.limit:
+            return None
         lower, upper = (self.with_mimics if with_mimics else self.mechanism).travel(joint)
-        return joint.limit and (min(joint.limit[0], lower), max(joint.limit[1], upper))
+        return min(joint.limit[0], lower), max(joint.limit[1], upper)
+
+    def inertial_of(self, instances: list[str]) -> Inertial:
+        """Of instances that are fixed together, in the first one's frame."""
+        links = [self.links[name] for name in instances]
+        return combined([link.inertial.transformed(link.offset_in(links[0])) for link in links])
 
 
 _lock = threading.Lock()
@@ -65,40 +100,51 @@ def model_of(workspace: Workspace, assembly: Assembly) -> Model:
     with building:
         if key not in built:
             # Built on a copy: a model that held the assembly itself would keep its own entry alive.
-            built[key] = _build(workspace, Assembly(*(getattr(assembly, name) for name in Assembly.__match_args__)))
+            built[key] = _build(workspace, Assembly(*(getattr(assembly, field.name) for field in fields(assembly))))
         return built[key]
+
+
+def label_of(part: Part) -> str:
+    """The design's, or else the part's name as words."""
+    words = part.label if part.label.strip() else re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", part.name).lower()
+    return plain(words) or "part"
+
+
+def plain(text: str) -> str:
+    """On one line, without the control characters that XML can't hold."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
 def _build(workspace: Workspace, assembly: Assembly) -> Model:
     mechanism, pivots, surfaces = Mechanism(assembly), pivots_of(assembly), surfaces_of(workspace, assembly)
-    with_mimics = mechanism.without_loops()
-    shapes = collision_shapes(workspace, mechanism, with_mimics)
-    inertials = {name: world_inertial(workspace, assembly, name) for name in assembly.instances}
+    colliders, inertials = colliders_of(workspace, assembly), world_inertials(workspace, assembly)
     joints = {joint.child: joint for joint in assembly.joints}
-    links, notes = {}, []
+    links, notes, main = {}, [], dict[int, Material]()
     for name in mechanism.body_of:
         instance, into_frame = assembly.instances[name], np.eye(4)
         into_frame[:3, 3] = -pivots[name]
-        exact, loose = ([h.transformed(FLIP) if is_mirrored(instance) else h for h in found[name]] for found in shapes)
+        if surfaces[name] and id(surfaces[name]) not in main:  # copies share their list
+            main[id(surfaces[name])] = max(surfaces[name], key=_area).material
         links[name] = Link(
             name=unused(name, [*assembly.instances, *mechanism.joints]) if name == "world" else name,
             part=instance.part.name,
+            label=label_of(instance.part),
             joint=joints.get(name),
             pivot=pivots[name],
             placement=into_frame @ proper_matrix(instance),
             inertial=inertials[name].transformed(into_frame),
             surfaces=surfaces[name],
-            hulls=exact,
-            urdf_hulls=loose,
-            friction=max(surfaces[name], key=_area).material.friction if surfaces[name] else 0.5,
+            colliders=[each.transformed(FLIP) if is_mirrored(instance) else each for each in colliders[name]],
+            sites=instance.sites,
+            material=main.get(id(surfaces[name])) or assembly.material(name),
         )
     if "world" in links:
         notes.append(f"The part `world` is the link `{links['world'].name}`: simulators keep that name for the ground.")
-    if bare := [name for name in assembly.meshes if not (links[name].hulls and links[name].urdf_hulls)]:
-        notes.append(f"No collision shape for {', '.join(bare)}: too small to keep clear of a moving neighbour.")
-    dynamics = joint_dynamics(mechanism, inertials)
-    name = identifier(assembly.design.robot_name)
-    return Model(name, mechanism, links, material_names(surfaces), dynamics, with_mimics, notes)
+    if bare := [name for name in assembly.meshes if not links[name].colliders]:
+        notes.append(f"No collider for {', '.join(bare)}: too thin to have a volume.")
+    contacts = contacts_of(workspace, mechanism, colliders)
+    name, behaviours = identifier(assembly.design.robot_name), joint_behaviours(mechanism, inertials)
+    return Model(name, mechanism, links, material_names(surfaces), behaviours, contacts, notes)
 
 
 def _area(surface: Surface) -> float:

@@ -7,6 +7,10 @@ from pathlib import Path
 from ...asset.assembly import Assembly
 from ...substrate.blender import Blender
 from ...substrate.workspace import Workspace
+from .model import Model, model_of
+from .pybullet_urdf import export_for_pybullet
+from .robosuite_object import export_for_robosuite
+from .ros_package import export_ros_package
 from .stamps import Export
 
 
@@ -19,4 +23,12 @@ class Shipment:
     triangles: int | None  # a budget for the visible meshes
 
 
-TARGETS: dict[str, Callable[[Shipment], Export]] = {}
+def _simulated(write: Callable[[Workspace, Model, Path], Export]) -> Callable[[Shipment], Export]:
+    return lambda shipment: write(shipment.workspace, model_of(shipment.workspace, shipment.assembly), shipment.folder)
+
+
+TARGETS: dict[str, Callable[[Shipment], Export]] = {
+    "ros2": _simulated(export_ros_package),
+    "robosuite": _simulated(export_for_robosuite),
+    "pybullet": _simulated(export_for_pybullet),
+}

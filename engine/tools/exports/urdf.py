@@ -1,101 +1,169 @@
-"""artifacts/object.urdf: a link for every instance, with mimics standing in for closed loops."""
+"""artifacts/object.urdf, with mimics standing in for closed loops; and object.srdf, with the excluded pairs."""
 
-import zlib
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
+
+import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.finding import Finding
+from ...geometry.arrays import Array
 from ...geometry.transforms import roll_pitch_yaw
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
+from ..physics.mass import Inertial, speck
+from ..physics.primitives import Collider
+from .description import write_description
 from .markup import add, to_text
 from .mesh_files import MeshFiles
-from .mjcf import CONTACT_REFERENCE
-from .model import Link, Model, model_of
+from .model import Model, model_of
 from .stamps import Export, unless_current
 
-FREE_BITS = range(6, 31)  # Bullet has its own uses for the lower ones
+MAX_LINKS = 128  # PyBullet fails beyond this
 
 
 def export_urdf(workspace: Workspace, assembly: Assembly) -> Export:
     def write(path: Path) -> Export:
         model = model_of(workspace, assembly)
         files = MeshFiles(workspace, model)
-        companions = files.write()
-        write_file(path, to_text(_robot(model, files)))
-        replaced = [joint for joint in assembly.joints if joint.passive and model.with_mimics.joints[joint.name].mimic]
-        return Export(path, list(model.notes), [_mimic_warning(model, joint.name) for joint in replaced], companions)
+        return Urdf(model, files).write(path, [*files.update_artifacts(), write_description(model, path.parent)])
 
     return unless_current(workspace, assembly, "object.urdf", write)
 
 
-def _robot(model: Model, files: MeshFiles) -> Element:
-    robot = Element("robot", name=model.name)
-    # Left to itself MuJoCo drops the visuals, merges fixed links, and looks for meshes without their folder.
-    mujoco = add(robot, "mujoco")
-    add(mujoco, "compiler", discardvisual="false", fusestatic="false", strippath="false")
-    # Its default contacts are so soft that a dropped object passes through a thin floor.
-    add(add(mujoco, "option", o_solref=CONTACT_REFERENCE), "flag", override="enable")
-    groups = _collision_groups(model)
-    for instance, link in model.links.items():
-        element = add(robot, "link", name=link.name)
-        _add_inertial(element, link)
-        for file, material in files.visuals[instance]:
-            visual = _add_shape(element, "visual", link, file)
-            add(add(visual, "material", name=model.materials[material]), "color", rgba=material.color)
-        for file in files.urdf_hulls[instance]:
-            shape = _add_shape(element, "collision", link, file)
-            if group := groups.get(instance):
-                shape.attrib.update(group=str(group), mask=str(~group))
-        add(add(element, "contact"), "lateral_friction", value=link.friction)
-    for link in model.links.values():
-        if link.joint:
-            _add_joint(robot, model, link.joint)
-    return robot
+class Urdf:
+    """A link for each instance and site; or, if `merged` or where those would be too many, for each body and site."""
+
+    def __init__(self, model: Model, files: MeshFiles, merged: bool = False, prefix: str = "") -> None:
+        self._model, self._files, self._prefix, self.notes = model, files, prefix, list(model.notes)
+        mechanism, sites = model.mechanism, sum(len(link.sites) for link in model.links.values())
+        if not merged and len(model.links) + sites > MAX_LINKS and len(mechanism.bodies) < len(model.links):
+            merged = True
+            self.notes.append(f"In the URDF, fixed parts share a link: PyBullet takes no more than {MAX_LINKS}.")
+        members = mechanism.bodies if merged else {name: [name] for name in model.links}
+        self._link_of = {name: first for first, names in members.items() for name in names}
+        pairs = (sorted(model.links[self._link_of[name]].name for name in pair) for pair in model.contacts.excluded)
+        self.excluded = sorted({(a, b) for a, b in pairs})
+        self.robot = Element("robot", {"name": model.name, "xmlns:drake": "http://drake.mit.edu"})
+        # Left to itself MuJoCo drops the visuals, merges fixed links, looks for meshes without their folder, and
+        # lets friction creep.
+        mujoco = add(self.robot, "mujoco")
+        add(mujoco, "compiler", discardvisual="false", fusestatic="false", strippath="false")
+        add(mujoco, "option", noslip_iterations=3)
+        for names in members.values():
+            self._add_link(names)
+        for first in members:
+            if joint := model.links[first].joint:
+                self._add_joint(joint)
+        for name in model.links:
+            self._add_sites(name)
+        self._add_filter_groups()
+
+    def write(self, path: Path, companions: list[Path]) -> Export:
+        srdf = Element("robot", name=self._model.name)
+        for a, b in self.excluded:
+            add(srdf, "disable_collisions", link1=a, link2=b, reason="Default")  # the one reason that SAPIEN heeds
+        write_file(path.with_suffix(".srdf"), to_text(srdf))
+        write_file(path, to_text(self.robot))
+        joints, mimics = self._model.mechanism.joints, self._model.with_mimics.joints
+        warnings = [_mimic_warning(self._model, name) for name in joints if joints[name].passive and mimics[name].mimic]
+        return Export(path, self.notes, warnings, [*companions, path.with_suffix(".srdf")])
+
+    def _add_link(self, instances: list[str]) -> None:
+        model, files, first = self._model, self._files, self._model.links[instances[0]]
+        element = add(self.robot, "link", name=first.name)
+        _add_inertial(element, model.inertial_of(instances))
+        for name in instances:
+            link = model.links[name]
+            placement = link.offset_in(first) @ link.placement
+            for file, material in files.visuals[name]:
+                visual = _add_shape(element, "visual", placement, "mesh", filename=self._prefix + file)
+                add(add(visual, "material", name=model.materials[material]), "color", rgba=material.color)
+            for collider, hull in zip(link.colliders, files.hulls[name], strict=True):
+                if hull:
+                    _add_shape(element, "collision", placement, "mesh", filename=self._prefix + hull)
+                for frame, tag, size in () if hull else _standard_shapes(collider):
+                    _add_shape(element, "collision", placement @ frame, tag, **size)
+        add(add(element, "contact"), "lateral_friction", value=first.material.friction)
+        add(element, "opentopos", label=first.label)
+
+    def _add_joint(self, joint: Joint) -> None:
+        model = self._model
+        parent, child = model.links[self._link_of[joint.parent]], model.links[joint.child]
+        element = self._join(joint.name, joint.type, parent.name, child.name, child.offset_in(parent))
+        if not joint.moves:
+            return
+        own, motion = model.behaviours[joint.name], model.with_mimics.motions[joint.name]
+        lower, upper = model.limit(joint, with_mimics=True) or (None, None)
+        add(element, "axis", xyz=joint.axis)
+        add(element, "limit", lower=lower, upper=upper, effort=own.effort, velocity=own.velocity)
+        add(element, "dynamics", damping=own.damping, friction=own.rest_friction)
+        # Loaders don't follow a mimic of a mimic, so each names the driver itself.
+        if motion.source != joint.name:
+            add(element, "mimic", joint=motion.source, multiplier=motion.multiplier, offset=0)
+
+    def _join(self, name: str, kind: str, parent: str, child: str, frame: Array) -> Element:
+        element = add(self.robot, "joint", name=name, type=kind)
+        add(element, "parent", link=parent)
+        add(element, "child", link=child)
+        _add_origin(element, frame)
+        return element
+
+    def _add_sites(self, instance: str) -> None:
+        link, holder = self._model.links[instance], self._model.links[self._link_of[instance]]
+        for site in link.sites:
+            element = add(self.robot, "link", name=site.name)
+            _add_inertial(element, speck(np.zeros(3)))  # with none, some loaders make it weigh a kilogram
+            add(element, "opentopos", site=site.kind)
+            frame = link.offset_in(holder) @ link.frame_of(site)
+            self._join(f"{site.name}-site", "fixed", holder.name, site.name, frame)
+
+    def _add_filter_groups(self) -> None:
+        """Drake reads no SRDF."""
+        ignored: dict[str, list[str]] = defaultdict(list)
+        for a, b in self.excluded:
+            ignored[a].append(b)
+            ignored.setdefault(b, [])
+        for name, others in ignored.items():
+            group = add(self.robot, "drake:collision_filter_group", name=name)
+            add(group, "drake:member", link=name)
+            for other in others:
+                add(group, "drake:ignored_collision_filter_group", name=other)
 
 
-def _collision_groups(model: Model) -> dict[str, int]:
-    """PyBullet collides links that are fixed to each other, which locks the joints above them. Its masks stop that."""
-    _, *moving = model.mechanism.bodies.values()
-    # Assets start at different bits, since bodies that share one pass through each other.
-    start = zlib.crc32(model.name.encode())
-    several = [links for links in moving if len(links) > 1]
-    return {link: 1 << FREE_BITS[(start + n) % len(FREE_BITS)] for n, links in enumerate(several) for link in links}
+def _standard_shapes(collider: Collider) -> Iterator[tuple[Array, str, dict[str, Any]]]:
+    """URDF has no capsule, so that is a cylinder and two spheres."""
+    if collider.kind == "box":
+        yield collider.frame, "box", {"size": 2 * collider.half}
+    if collider.kind in ("cylinder", "capsule"):
+        yield collider.frame, "cylinder", {"radius": collider.radius, "length": 2 * collider.half_length}
+    for side in {"sphere": (0,), "capsule": (-1, 1)}.get(collider.kind, ()):
+        end = collider.frame.copy()
+        end[:3, 3] += side * collider.half_length * end[:3, 2]
+        yield end, "sphere", {"radius": collider.radius}
 
 
-def _add_inertial(element: Element, link: Link) -> None:
-    inertial, tensor = add(element, "inertial"), link.inertial.inertia
-    add(inertial, "origin", xyz=link.inertial.center.round(10), rpy=(0, 0, 0))
-    add(inertial, "mass", value=link.inertial.mass)
+def _add_origin(element: Element, frame: Array) -> None:
+    add(element, "origin", xyz=frame[:3, 3].round(10), rpy=np.round(roll_pitch_yaw(frame[:3, :3]), 12))
+
+
+def _add_inertial(element: Element, own: Inertial) -> None:
+    inertial, tensor = add(element, "inertial"), own.inertia
+    add(inertial, "origin", xyz=own.center.round(10), rpy=(0, 0, 0))
+    add(inertial, "mass", value=own.mass)
     tensor = tensor * (abs(tensor) > 1e-12 * tensor.max())
     add(inertial, "inertia", **{f"i{'xyz'[a]}{'xyz'[b]}": tensor[a, b] for a in range(3) for b in range(a, 3)})
 
 
-def _add_shape(element: Element, tag: str, link: Link, file: str) -> Element:
+def _add_shape(element: Element, tag: str, frame: Array, geometry: str, **attributes: Any) -> Element:
     shape = add(element, tag)
-    add(shape, "origin", xyz=link.placement[:3, 3].round(10), rpy=roll_pitch_yaw(link.placement[:3, :3]))
-    add(add(shape, "geometry"), "mesh", filename=file)
+    _add_origin(shape, frame)
+    add(add(shape, "geometry"), geometry, **attributes)
     return shape
-
-
-def _add_joint(robot: Element, model: Model, joint: Joint) -> None:
-    parent, child = model.links[joint.parent], model.links[joint.child]
-    element = add(robot, "joint", name=joint.name, type=joint.type)
-    add(element, "parent", link=parent.name)
-    add(element, "child", link=child.name)
-    add(element, "origin", xyz=(child.pivot - parent.pivot).round(10), rpy=(0, 0, 0))
-    if not joint.moves:
-        return
-    dynamics, motion = model.dynamics[joint.name], model.with_mimics.motions[joint.name]
-    lower, upper = model.limit(joint, with_mimics=True) or (None, None)
-    add(element, "axis", xyz=joint.axis)
-    add(element, "limit", lower=lower, upper=upper, effort=dynamics.effort, velocity=dynamics.velocity)
-    add(element, "dynamics", damping=dynamics.damping, friction=dynamics.friction)
-    # Loaders don't follow a mimic of a mimic, so each names the driver itself.
-    if motion.source != joint.name:
-        add(element, "mimic", joint=motion.source, multiplier=motion.multiplier, offset=0)
 
 
 def _mimic_warning(model: Model, name: str) -> Finding:

@@ -1,151 +1,214 @@
-"""artifacts/object.usdz, with UsdPhysics. The runner prepares plain data; a child Blender has the USD library."""
+"""artifacts/object.usdz: UsdPhysics, with PhysX's and Newton's attributes for what that has no words for."""
 
 import math
+from collections import defaultdict
+from datetime import date
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint, Loop
-from ...asset.materials import Material
 from ...geometry.arrays import Array, unit
 from ...geometry.transforms import quaternion
-from ...substrate.blender import Blender
-from ...substrate.cache import save_arrays
-from ...substrate.files import replacing
+from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
-from ..physics.mass import Inertial
+from ..physics.primitives import Collider
+from ..physics.sites import FRONT
 from ..render.textures import texture_maps
-from .model import Link, Model, model_of
+from .description import write_description
+from .frames import unused
+from .model import Link, Model, model_of, plain
 from .stamps import Export, unless_current
-from .surfaces import Surface
+from .thumbnail import thumbnail
+from .usd_looks import add_labels, add_material, add_mesh, add_surface, packaged_name
+from .usda import Prim, package, quoted, spelt
 
-SKIPPED = "USD was skipped: this Blender has no USD library for Python (pxr)."
+THUMBNAIL = ".thumbs/256x256/object.usdz.png"  # where SimReady looks for it
+PHYSICAL_OBJECT = "Q223557"  # in Wikidata: SimReady wants a class, and this one is true of any asset
+MANY_TURNS = 1000 * math.tau  # PhysX gears only joints that have limits
 
 
-def export_usd(blender: Blender, workspace: Workspace, assembly: Assembly) -> Export:
+def export_usd(workspace: Workspace, assembly: Assembly) -> Export:
     def write(path: Path) -> Export:
-        model, arrays_file = model_of(workspace, assembly), workspace.cache("exports", "usd.npz")
-        arrays: dict[str, Array] = {}
-        description = _description(workspace, model, arrays)
-        try:
-            save_arrays(arrays_file, arrays)
-            with replacing(path) as scratch:
-                if not blender.call("usd", {**description, "arrays": str(arrays_file), "path": str(scratch)})[
-                    "written"
-                ]:
-                    raise _NoLibrary
-        except _NoLibrary:
-            path.unlink(missing_ok=True)
-            return Export(None, [SKIPPED])
-        finally:
-            arrays_file.unlink(missing_ok=True)
-        return Export(path)
+        model = model_of(workspace, assembly)
+        stage = _Stage(workspace, model)
+        images = {packaged_name(image): image.read_bytes() for image in sorted(stage.images)}
+        write_file(path.parent / THUMBNAIL, thumbnail(model))
+        companions = [path.parent / THUMBNAIL, write_description(model, path.parent)]
+        write_file(path, package({"object.usda": stage.text().encode(), **images}))
+        return Export(path, companions=companions)
 
     return unless_current(workspace, assembly, "object.usdz", write)
 
 
-class _NoLibrary(Exception):
-    pass
+def _place(prim: Prim, frame: Array, scale: Array | None = None) -> Prim:
+    prim.set("double3", "xformOp:translate", frame[:3, 3].round(9))
+    prim.set("quatf", "xformOp:orient", quaternion(frame[:3, :3]).round(9))
+    if scale is not None:
+        prim.set("float3", "xformOp:scale", scale)
+    order = ["xformOp:translate", "xformOp:orient", "xformOp:scale"]
+    prim.set("uniform token[]", "xformOpOrder", order[: 2 if scale is None else 3])
+    return prim
 
 
-def _description(workspace: Workspace, model: Model, arrays: dict[str, Array]) -> dict[str, Any]:
-    mechanism = model.mechanism
-    assembly, body_of = mechanism.assembly, mechanism.body_of
-    loops = [loop for loop in assembly.loops if body_of[loop.a] != body_of[loop.b]]
-    return {
-        "name": model.name,
-        "anchored": assembly.design.mounting == "wall",
-        "materials": [_material(workspace, material, name) for material, name in model.materials.items()],
-        "bodies": [_body(model, body, members, arrays) for body, members in mechanism.bodies.items()],
-        "joints": [_joint(model, motion.joint) for motion in mechanism.motions.values()],
-        "loops": [{"name": f"loop_{n}", **_between(model, loop.a, loop.b, loop)} for n, loop in enumerate(loops)],
-    }
+class _Stage:
+    def __init__(self, workspace: Workspace, model: Model) -> None:
+        self._model, mechanism, assembly = model, model.mechanism, model.mechanism.assembly
+        self._root = root = Prim("Xform", model.name)
+        root.metadata.append('kind = "component"')
+        root.set("custom uniform vector3f", "simready:assetFrame:forwardDirection", FRONT)
+        self._label = plain(assembly.design.robot_name.replace("_", " ")) or "asset"
+        add_labels(root, "class", self._label)
+        add_labels(root, "wikidata_qcode", PHYSICAL_OBJECT)
+        maps = {material: texture_maps(workspace, material) for material in model.materials}
+        self.images: set[Path] = {path for each in maps.values() for path in vars(each).values() if path}
+        scope = root.child("Scope", "Materials")
+        self._materials = {one: add_material(scope, name, one, maps[one]) for one, name in model.materials.items()}
+        scope = root.child("Scope", "Bodies")
+        self._bodies = {body: self._body(scope, members) for body, members in mechanism.bodies.items()}
+        self._filter_pairs()
+        if mechanism.motions:
+            self._add_joints(root.child("Scope", "Joints"))
+        if loops := [loop for loop in assembly.loops if mechanism.body_of[loop.a] != mechanism.body_of[loop.b]]:
+            scope = root.child("Scope", "Loops")
+            for number, loop in enumerate(loops):
+                pin = self._between(scope.child("PhysicsRevoluteJoint", f"loop_{number}"), loop.a, loop.b, loop)
+                pin.set("uniform bool", "physics:excludeFromArticulation", True)
+        base, anchored = self._bodies[assembly.root], assembly.design.mounting == "wall"
+        if anchored:
+            root.child("PhysicsFixedJoint", "Anchor").relate("physics:body1", base)
+        if mechanism.motions:
+            (root if anchored else base).schemas.append("PhysicsArticulationRootAPI")
+
+    def text(self) -> str:
+        model = self._model
+        provenance = {
+            ("string", "author"): "OpenTopos",
+            ("string", "asset_name"): model.name,
+            ("string", "asset_type"): "prop",
+            ("string", "asset_license"): "NOASSERTION",  # that is for its owner to say
+            ("string", "category"): self._label,
+            ("string", "source_file"): "design.json",
+            ("string", "usd_date_generated"): date.today().isoformat(),
+            ("string", "qcode"): PHYSICAL_OBJECT,
+            ("int", "rigid_body_count"): len(self._bodies),
+            ("float3", "asset_extents"): np.ptp(model.mechanism.assembly.bounds, axis=0),
+            ("float", "mass"): model.mass,
+        }
+        fields = (f"{kind} {name} = {spelt(kind, value)}" for (kind, name), value in provenance.items())
+        header = ["#usda 1.0", "(", "customLayerData = {", "dictionary SimReady_Metadata = {", *fields, "}", "}"]
+        header += [f"defaultPrim = {quoted(model.name)}", "kilogramsPerUnit = 1", "metersPerUnit = 1", 'upAxis = "Z"']
+        return "\n".join([*header, ")", *self._root.lines(), ""])
+
+    def _body(self, scope: Prim, members: list[str]) -> Prim:
+        """Instances on fixed joints make one rigid body: simulators limit how many links an articulation has."""
+        first, inertial, frame = self._model.links[members[0]], self._model.inertial_of(members), np.eye(4)
+        frame[:3, 3] = first.pivot
+        body = _place(scope.child("Xform", members[0], "PhysicsRigidBodyAPI", "PhysicsMassAPI"), frame)
+        moments, axes = inertial.principal()
+        body.set("float", "physics:mass", inertial.mass)
+        body.set("point3f", "physics:centerOfMass", inertial.center)
+        body.set("float3", "physics:diagonalInertia", moments)
+        body.set("quatf", "physics:principalAxes", quaternion(axes))
+        for name in members:
+            link = self._model.links[name]
+            self._instance(_place(body.child("Xform", name), link.offset_in(first) @ link.placement), link)
+        return body
+
+    def _instance(self, prim: Prim, link: Link) -> None:
+        add_labels(prim, "class", link.label)
+        sites = [site.name for site in link.sites]
+        for index, surface in enumerate(link.surfaces):
+            add_surface(prim, unused(f"visual_{index}", sites), surface, self._materials[surface.material])
+        for index, collider in enumerate(link.colliders):
+            shape = _collider(prim, unused(f"collider_{index}", sites), collider)
+            shape.schemas += ["PhysicsCollisionAPI", "MaterialBindingAPI"]
+            shape.set("uniform token", "purpose", "guide")
+            shape.relate("material:binding:physics", self._materials[link.material])
+        for site in link.sites:
+            marker = _place(prim.child("Xform", site.name), np.linalg.inv(link.placement) @ link.frame_of(site))
+            add_labels(marker, "site", site.kind)
+
+    def _filter_pairs(self) -> None:
+        body_of, filtered = self._model.mechanism.body_of, defaultdict[str, set[str]](set)
+        for a, b in self._model.contacts.excluded:
+            filtered[body_of[a]].add(body_of[b])
+        for body, others in filtered.items():
+            self._bodies[body].schemas.append("PhysicsFilteredPairsAPI")
+            self._bodies[body].relate("physics:filteredPairs", *(self._bodies[other] for other in sorted(others)))
+
+    def _between(self, prim: Prim, a: str, b: str, pin: Joint | Loop) -> Prim:
+        """The joint's frame in both bodies, with its X along the axis."""
+        axis = np.array(pin.axis)
+        across = unit(np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))
+        prim.set("uniform token", "physics:axis", "X")
+        for side, body in enumerate(self._model.mechanism.body_of[name] for name in (a, b)):
+            prim.relate(f"physics:body{side}", self._bodies[body])
+            prim.set("point3f", f"physics:localPos{side}", (pin.origin_xyz - self._model.links[body].pivot).round(9))
+            prim.set("quatf", f"physics:localRot{side}", quaternion(np.array([axis, across, np.cross(axis, across)]).T))
+        return prim
+
+    def _add_joints(self, scope: Prim) -> None:
+        """In UsdPhysics' units: degrees for turns."""
+        model, motions = self._model, self._model.mechanism.motions
+        kinds = {name: "PhysicsPrismaticJoint" if m.slides else "PhysicsRevoluteJoint" for name, m in motions.items()}
+        prims = {name: scope.child(kind, name) for name, kind in kinds.items()}
+        scales = {name: 1 if motion.slides else math.degrees(1) for name, motion in motions.items()}
+        geared = {motion.source for motion in motions.values() if motion.joint.mimic}
+        for name, motion in motions.items():
+            joint, prim, scale = motion.joint, prims[name], scales[name]
+            self._between(prim, joint.parent, joint.child, joint)
+            widest = MANY_TURNS * max(abs(motion.multiplier), 1)
+            if limit := model.limit(joint) or ((-widest, widest) if motion.source in geared else None):
+                prim.set("float", "physics:lowerLimit", limit[0] * scale)
+                prim.set("float", "physics:upperLimit", limit[1] * scale)
+            self._add_dynamics(prim, joint, "linear" if motion.slides else "angular", scale)
+            if joint.mimic:
+                # PhysX holds position + gearing * the leader's at zero. Newton would take that gearing as per radian.
+                prim.schemas += ["PhysxMimicJointAPI:rotX", "NewtonMimicAPI"]
+                prim.relate("physxMimicJoint:rotX:referenceJoint", prims[motion.source])
+                prim.set("float", "physxMimicJoint:rotX:gearing", -motion.multiplier * scale / scales[motion.source])
+                prim.relate("newton:mimicJoint", prims[motion.source])
+                prim.set("float", "newton:mimicCoef1", motion.multiplier)
+
+    def _add_dynamics(self, prim: Prim, joint: Joint, axis: str, scale: float) -> None:
+        own = self._model.behaviours[joint.name]
+        prim.schemas += [f"PhysxJointAxisAPI:{axis}", "NewtonJointAPI"]
+        numbers = {
+            f"physxJointAxis:{axis}:staticFrictionEffort": own.friction,
+            f"physxJointAxis:{axis}:dynamicFrictionEffort": own.friction,
+            f"physxJointAxis:{axis}:armature": own.armature,
+            "newton:friction": own.friction,
+            "newton:armature": own.armature,
+        }
+        if own.kind:
+            numbers[f"physxJointAxis:{axis}:maxJointVelocity"] = own.velocity * scale
+        if not joint.mimic and (own.damping or own.stiffness or own.kind):  # PhysX refuses a drive on a mimic
+            prim.schemas.append(f"PhysicsDriveAPI:{axis}")
+            drive = {"stiffness": own.stiffness / scale, "damping": own.damping / scale, "maxForce": own.effort}
+            drive["targetPosition"] = own.spring_rest * scale
+            numbers |= {f"drive:{axis}:physics:{name}": value for name, value in drive.items()}
+        for name, value in numbers.items():
+            prim.set("float", name, value)
 
 
-def _material(workspace: Workspace, material: Material, name: str) -> dict[str, Any]:
-    maps = {role: str(path) for role, path in vars(texture_maps(workspace, material)).items() if path}
-    surface: dict[str, Any] = {
-        "color": material.linear_color,
-        "metallic": material.metallic,
-        "roughness": material.roughness,
-    }
-    if look := material.look:
-        surface |= {"emission": look.emission, "has_alpha_map": bool(look.alpha_map)}
-    return {"name": name, "friction": material.friction, "maps": maps, **surface}
-
-
-def _body(model: Model, name: str, members: list[str], arrays: dict[str, Array]) -> dict[str, Any]:
-    """Instances on fixed joints make one rigid body: simulators limit how many links an articulation has."""
-    pivot, links = model.links[name].pivot, [model.links[member] for member in members]
-    parts = [Inertial(x.inertial.mass, x.inertial.center + x.pivot - pivot, x.inertial.inertia) for x in links]
-    mass = sum(part.mass for part in parts)
-    center = np.sum([part.mass * part.center for part in parts], axis=0) / mass
-    moments, axes = Inertial(mass, center, np.sum([part.about(center) for part in parts], axis=0)).principal()
-    return {
-        "name": name,
-        "position": pivot.tolist(),
-        "mass": mass,
-        "center": center.tolist(),
-        "moments": moments.tolist(),
-        "axes": quaternion(axes).tolist(),
-        "instances": [_instance(model, member, model.links[member], pivot, arrays) for member in members],
-    }
-
-
-def _instance(model: Model, name: str, link: Link, body_pivot: Array, arrays: dict[str, Array]) -> dict[str, Any]:
-    for surface in link.surfaces:
-        for field in ("vertices", "normals", "uvs", "triangles"):
-            arrays[f"{surface.key}.{field}"] = getattr(surface, field)
-        arrays |= {f"{surface.key}.{layer}": values for layer, values in _layers(surface).items()}
-    for index, hull in enumerate(link.hulls):
-        arrays[f"{name}.{index}.vertices"], arrays[f"{name}.{index}.triangles"] = hull.points, hull.triangles
-    contact = next((surface.material for surface in link.surfaces if surface.material.friction == link.friction), None)
-    return {
-        "name": name,
-        "position": (link.placement[:3, 3] + link.pivot - body_pivot).tolist(),
-        "orientation": quaternion(link.placement[:3, :3]).tolist(),
-        "surfaces": [
-            {"arrays": each.key, "layers": list(_layers(each)), "material": model.materials[each.material]}
-            for each in link.surfaces
-        ],
-        "hulls": [f"{name}.{index}" for index in range(len(link.hulls))],
-        "contact_material": model.materials[contact] if contact else None,
-    }
-
-
-def _layers(surface: Surface) -> dict[str, Array]:
-    """A person's further UV maps and vertex colours, by the names of their primvars."""
-    uv_maps = [layer for index, layer in enumerate(surface.uv_maps) if index != surface.uv_index]
-    colors = {f"color{number}": layer for number, layer in enumerate(surface.colors)}
-    return {f"st{number}": layer for number, layer in enumerate(uv_maps, 1)} | colors
-
-
-def _between(model: Model, a: str, b: str, pin: Joint | Loop) -> dict[str, Any]:
-    """The joint's frame in both bodies, with its X along the axis."""
-    bodies, axis = [model.mechanism.body_of[name] for name in (a, b)], np.array(pin.axis)
-    across = unit(np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))
-    return {
-        "bodies": bodies,
-        "positions": [(np.array(pin.origin_xyz) - model.links[body].pivot).tolist() for body in bodies],
-        "orientation": quaternion(np.column_stack([axis, across, np.cross(axis, across)])).tolist(),
-    }
-
-
-def _joint(model: Model, joint: Joint) -> dict[str, Any]:
-    """In UsdPhysics' units: degrees for turns."""
-    motions = model.mechanism.motions
-    dynamics, limit, motion = model.dynamics[joint.name], model.limit(joint), motions[joint.name]
-    scale, source_scale = (1 if each.slides else math.degrees(1) for each in (motion, motions[motion.source]))
-    return {
-        "name": joint.name,
-        "slides": motion.slides,
-        "limit": [end * scale for end in limit] if limit else None,
-        "damping": dynamics.damping / scale,
-        "effort": dynamics.effort,
-        "friction": dynamics.friction,
-        "velocity": dynamics.velocity * scale,
-        "mimic": [motion.source, motion.multiplier * scale / source_scale] if joint.mimic else None,
-        **_between(model, joint.parent, joint.child, joint),
-    }
+def _collider(parent: Prim, name: str, collider: Collider) -> Prim:
+    if collider.mesh:
+        prim = add_mesh(parent, name, collider.mesh.points, collider.mesh.triangles)
+        prim.set("normal3f[]", "normals", collider.mesh.normals.round(4), "uniform")
+        prim.schemas.append("PhysicsMeshCollisionAPI")
+        prim.set("uniform token", "physics:approximation", "convexHull")
+        return prim
+    if collider.kind == "box":
+        prim = _place(parent.child("Cube", name), collider.frame, collider.half)
+        prim.set("double", "size", 2)
+        prim.set("float3[]", "extent", [(-1, -1, -1), (1, 1, 1)])
+        return prim
+    prim = _place(parent.child(collider.kind.title(), name), collider.frame)
+    prim.set("float3[]", "extent", [-collider.half, collider.half])
+    prim.set("double", "radius", collider.radius)
+    if collider.kind != "sphere":
+        prim.set("double", "height", 2 * collider.half_length)
+        prim.set("uniform token", "axis", "Z")
+    return prim

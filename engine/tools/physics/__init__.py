@@ -1,5 +1,1 @@
-"""What simulators need beyond the looks: mass, convex collision shapes and joint dynamics."""
-
-from .pieces import prepare_part
-
-__all__ = ["prepare_part"]
+"""What simulators need beyond the looks: mass, colliders, the pairs that need no contact, and joint dynamics."""

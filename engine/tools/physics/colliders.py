@@ -1,139 +1,122 @@
-"""Convex collision shapes for an assembly: open where it is hollow, and apart wherever its bodies pass each other."""
+"""A few convex colliders for each instance, and primitives where those fit. They are cached for each mesh."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
 from functools import partial
-from typing import Any
+from itertools import product
 
 import numpy as np
+from manifold3d import Manifold
 
-from ...geometry.arrays import Array
+from ...asset.assembly import Assembly
+from ...asset.tolerances import scale_for
+from ...geometry.arrays import Array, Point
+from ...geometry.graph import components, groups
 from ...geometry.hulls import Hull, reduced
+from ...geometry.mesh import Mesh
+from ...geometry.shells import compacted, half_edges, signed_volume
+from ...geometry.solids import arrays_of, manifold_from, solid_of, union
+from ...geometry.triangle_tree import TriangleTree
+from ...geometry.triangles import triangle_array
 from ...motion.mechanism import Mechanism
 from ...substrate.cache import Cache, packed, unpacked
+from ...substrate.progress import checkpoint
 from ...substrate.workspace import Workspace
-from .encounters import Encounter, encounters_of, near_boxes
-from .gaps import BULLET_MARGINS, bullet_gaps, bullet_memory, narrow_gap
-from .jams import clashing_pairs
-from .pieces import PieceTree
-from .refining import Placed, hulls_of, pieces_to_cut
-from .trimming import trimming_planes
+from .decomposition import Fit, decompose
+from .primitives import Collider, closest_primitive
+from .wheels import wheels_of
 
-JAM_DEPTH = 1.1  # in tolerances: just over the overlap that the checks let pass
+# As shares of the asset's size.
+GRAIN = 0.055  # the side of the cube of air that one more collider must spare
+SHALLOW = 0.015
+STAND_OUT = 0.022  # the most by which a primitive may exceed the hull that it replaces
+THICKER = 0.004  # and by how much on average
+SIMPLIFIED = 0.0004
 
-Shapes = dict[str, list[Hull]]  # by instance, in the frame of its mesh
-Meeting = tuple[Encounter, list[Placed], list[Placed]]  # with the pieces of the still and the moving body that matter
-
-
-def collision_shapes(
-    workspace: Workspace, mechanism: Mechanism, with_mimics: Mechanism | None = None
-) -> tuple[Shapes, Shapes]:
-    """Close-fitting shapes; and those for the URDF, with the gaps that PyBullet needs and mimics for the loops.
-
-    Work is cached for each part and each pair of bodies, so a changed joint costs only the pairs that it moves.
-    """
-    fitter, scale = _Fitter(workspace, mechanism), mechanism.assembly.tolerance_scale
-    encounters = list(encounters_of(mechanism, fitter.bounds))
-    fitter.refine(encounters)
-    meetings = list(fitter.meetings(encounters))
-    fitter.find_clashes(meetings)
-    close = fitter.trimmed(meetings, lambda meeting: narrow_gap(meeting[0], scale))
-    if with_mimics and with_mimics is not mechanism:
-        meetings = list(fitter.meetings(list(encounters_of(with_mimics, fitter.bounds))))
-    return close, fitter.trimmed(meetings, lambda meeting: bullet_gaps(*meeting, fitter.memories))
+SIMPLIFY_ABOVE = 600  # triangles
+# Around a site, in an asset of full size, the air stays free that is this near to it, and this far from the part.
+FINGER_ROOM = 0.027
+SKIN = 0.004
+DOWN = np.array([[0.0, 0.0, -1.0]])
 
 
-class _Fitter:
-    def __init__(self, workspace: Workspace, mechanism: Mechanism) -> None:
-        self.cache, self.assembly = Cache(workspace, "physics"), mechanism.assembly
-        meshes = self.assembly.meshes
-        self.tolerance = JAM_DEPTH * self.assembly.tolerance
-        self.trees = {key: PieceTree(workspace, mesh) for key, mesh in {m.digest: m for m in meshes.values()}.items()}
-        self.members = {body: [name for name in names if name in meshes] for body, names in mechanism.bodies.items()}
-        self.pieces = {name: self._placed(name, set()) for name in meshes}
-        self.memories = {name: bullet_memory(pieces) for name, pieces in self.pieces.items() if pieces}
-        self.bounds = {body: self._bounds(pieces) for body in self.members if (pieces := self._of(body))}
-        self.clashes: set[tuple[Placed, Placed]] = set()
-
-    def _placed(self, name: str, cut: set[str]) -> list[Placed]:
-        tree = self.trees[self.assembly.meshes[name].digest]
-        return [Placed(name, self.assembly.instances[name].matrix, tree, piece) for piece in tree.leaves(cut)]
-
-    def _of(self, body: str) -> list[Placed]:
-        return [placed for name in self.members[body] for placed in self.pieces[name]]
-
-    def _widest_gap(self, pieces: Sequence[Placed]) -> float:
-        return max(self.memories[placed.instance] for placed in pieces) + BULLET_MARGINS
-
-    def _bounds(self, pieces: Sequence[Placed]) -> Array:
-        corners = np.concatenate([placed.hull.bounds for placed in pieces])
-        return np.asarray([corners.min(axis=0), corners.max(axis=0)] + self._widest_gap(pieces) * np.array([[-1], [1]]))
-
-    def meetings(self, encounters: Sequence[Encounter]) -> Iterator[Meeting]:
-        for encounter in encounters:
-            still, moving = self._of(encounter.still), self._of(encounter.moving)
-            gap = min(self._widest_gap(still), self._widest_gap(moving))
-            index = near_boxes(encounter, hulls_of(still), hulls_of(moving), gap).index
-            if len(index):
-                yield encounter, [still[a] for a in np.unique(index[:, 0])], [moving[b] for b in np.unique(index[:, 1])]
-
-    def _cached(self, compute: Callable[..., dict[str, Array]], meeting: Meeting, *inputs: Any) -> dict[str, Array]:
-        encounter, still, moving = meeting
-        keys = defaultdict(list)
-        for placed in still + moving:
-            keys[placed.instance].append(placed.piece.key)
-        meshes, instances = self.assembly.meshes, self.assembly.instances
-        pieces = [(name, meshes[name].digest, instances[name].matrix.tolist(), keys[name]) for name in keys]
-        numbers = (np.asarray(value).tobytes() for value in inputs)
-        key = (compute.__name__, encounter.digest, len(still), pieces, *numbers)
-        return self.cache.arrays(key, partial(compute, *meeting, *inputs))
-
-    def refine(self, encounters: Sequence[Encounter]) -> None:
-        cut: dict[str, set[str]] = defaultdict(set)
-        for meeting in self.meetings(encounters):
-            for instance, key in self._cached(_cuts, meeting, self.tolerance)["cut"].tolist():
-                cut[instance].add(key)
-        self.pieces |= {name: self._placed(name, keys) for name, keys in cut.items()}
-        for tree in self.trees.values():
-            tree.save()
-
-    def find_clashes(self, meetings: Sequence[Meeting]) -> None:
-        for meeting in meetings:
-            _, still, moving = meeting
-            pairs = np.argwhere(self._cached(_clashes, meeting, self.tolerance)["clashing"])
-            self.clashes |= {(still[a], moving[b]) for a, b in pairs}
-
-    def trimmed(self, meetings: Sequence[Meeting], gaps_for: Callable[[Meeting], Array | float]) -> Shapes:
-        planes: dict[Placed, list[Array]] = defaultdict(list)
-        for meeting in meetings:
-            _, still, moving = meeting
-            clashing = np.array([[(a, b) in self.clashes for b in moving] for a in still])
-            # Bodies that jam anyway gain nothing from a wide gap, which could cost them what they jam on.
-            gaps = np.minimum(gaps_for(meeting), BULLET_MARGINS if clashing.any() else np.inf)
-            found = unpacked("planes", self._cached(_planes, meeting, gaps, clashing))
-            for placed, its_planes in zip(still + moving, found, strict=True):
-                planes[placed].extend(its_planes)
-        return {name: _cut_back(self.pieces.get(name, []), planes) for name in self.assembly.instances}
+def colliders_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Collider]]:
+    """By instance, in the frame of its mesh; none for one that has no mesh. Equal copies share one list."""
+    cache, wheels = Cache(workspace, "physics"), wheels_of(Mechanism(assembly))
+    size = 2 ** (round(2 * math.log2(max(assembly.size, 1e-3))) / 2)  # so that a small change refits nothing
+    colliders: dict[str, list[Collider]] = {name: [] for name in assembly.instances}
+    shared: dict[str, list[Collider]] = {}
+    for name, mesh in assembly.meshes.items():
+        sites = [site.xyz for site in assembly.instances[name].part.sites]
+        tyres = wheels[name].colliders if name in wheels else []
+        key = ("colliders", mesh.digest, size, sites, [(tyre.hull.bounds.round(6) + 0.0).tolist() for tyre in tyres])
+        if repr(key) not in shared:
+            checkpoint()
+            shared[repr(key)] = _unpacked(cache.arrays(key, partial(_fitted, mesh, size, sites, tyres)))
+        colliders[name] = shared[repr(key)]
+    return colliders
 
 
-def _cuts(*arguments: Any) -> dict[str, Array]:
-    return {"cut": np.array([(placed.instance, placed.piece.key) for placed in pieces_to_cut(*arguments)], str)}
+def _fitted(mesh: Mesh, size: float, sites: list[Point], tyres: list[Collider]) -> dict[str, Array]:
+    solid, price = _simplified(mesh, SIMPLIFIED * size), (GRAIN * size) ** 3
+    if tyres:  # what is left is a hub, or an axle
+        solid -= union([_around(tyre) for tyre in tyres])
+    if solid.is_empty():
+        return _packed(tyres)
+    fit = Fit(
+        price, SHALLOW * size, _free_points(solid, np.array(sites), scale_for(size)) if sites else np.zeros((0, 3))
+    )
+    hulls = [hull for hull in decompose(solid, fit) if not tyres or hull.volume > price]
+    return _packed([*tyres, *(_simplest(hull, fit, size, mesh.bounds[0, 2]) for hull in hulls)])
 
 
-def _clashes(*arguments: Any) -> dict[str, Array]:
-    return {"clashing": clashing_pairs(*arguments)}
+def _around(tyre: Collider) -> Manifold:
+    grown = Collider(tyre.kind, tyre.frame, tyre.half * (1.2, 1.2, 1.1)).hull
+    return manifold_from(grown.points, grown.triangles)
 
 
-def _planes(*arguments: Any) -> dict[str, Array]:
-    return packed("planes", trimming_planes(*arguments))
+def _simplified(mesh: Mesh, tolerance: float) -> Manifold:
+    """With its sealed voids filled."""
+    solid = solid_of(mesh)
+    whole = solid.manifold
+    if whole.num_tri() > SIMPLIFY_ABOVE and not solid.sheet_area:
+        simpler = whole.simplify(tolerance)
+        lost_thin_features = abs(simpler.volume() - whole.volume()) > 0.1 * whole.volume()
+        whole = whole if lost_thin_features else simpler
+    vertices, triangles = arrays_of(whole)
+    shells = [triangles[rows] for rows in groups(components(len(vertices), half_edges(triangles))[triangles[:, 0]])]
+    outer = [shell for shell in shells if signed_volume(vertices, shell) > 0]
+    return whole if len(outer) == len(shells) else union([manifold_from(*compacted(vertices, each)) for each in outer])
 
 
-def _cut_back(pieces: Sequence[Placed], planes: Mapping[Placed, list[Array]]) -> list[Hull]:
-    hulls = []
-    for placed in pieces:
-        hull: Hull | None = placed.piece.hull
-        for plane in planes[placed]:
-            local = np.append(plane[:3] @ placed.matrix[:3, :3], plane[3] - plane[:3] @ placed.matrix[:3, 3])
-            hull = hull and hull.below(local)
-        hulls.append(hull if hull is placed.piece.hull else hull and reduced(hull))
-    return [hull for hull in hulls if hull]
+def _free_points(solid: Manifold, sites: Array, scale: float) -> Array:
+    lattice = np.array(list(product(np.linspace(-1, 1, 7), repeat=3)))
+    points = (sites[:, None] + FINGER_ROOM * scale * lattice[np.linalg.norm(lattice, axis=1) < 1.1]).reshape(-1, 3)
+    distances, _ = TriangleTree(triangle_array(*arrays_of(solid))).nearest(points.T, 2 * SKIN * scale)
+    return np.asarray(points[(distances > SKIN * scale) & (np.array(solid.winding_number(points)) == 0)])
+
+
+def _simplest(hull: Hull, fit: Fit, size: float, lowest: float) -> Collider:
+    """A primitive, unless it would fill much air, take the room at a site, or reach below the part's feet."""
+    primitive, stands_out = closest_primitive(hull)
+    fits = stands_out < STAND_OUT * size and primitive.volume - hull.volume < THICKER * size * hull.area
+    fits = fits and -primitive.reach(DOWN)[0] > lowest - SIMPLIFIED * size / 2
+    return (
+        primitive if fits and fit.covered(primitive.hull) <= fit.covered(hull) else Collider.of(reduced(hull) or hull)
+    )
+
+
+def _packed(colliders: list[Collider]) -> dict[str, Array]:
+    meshes = [collider.mesh for collider in colliders if collider.mesh]
+    return {
+        "kinds": np.array([collider.kind for collider in colliders], str),
+        "frames": np.array([collider.frame for collider in colliders]),
+        "halves": np.array([collider.half for collider in colliders]),
+        **packed("points", [mesh.points for mesh in meshes]),
+        **packed("triangles", [mesh.triangles for mesh in meshes]),
+    }
+
+
+def _unpacked(arrays: dict[str, Array]) -> list[Collider]:
+    meshes = map(Hull, unpacked("points", arrays), unpacked("triangles", arrays))
+    rows = zip(arrays["kinds"].tolist(), arrays["frames"], arrays["halves"], strict=True)
+    return [Collider(kind, frame, half, next(meshes) if kind == "hull" else None) for kind, frame, half in rows]

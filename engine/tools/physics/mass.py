@@ -8,8 +8,10 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.materials import material_for
 from ...geometry.arrays import Array
+from ...geometry.graph import components
 from ...geometry.mesh import Mesh
-from ...geometry.solids import arrays_of, solid_of
+from ...geometry.shells import area_vectors, half_edges
+from ...geometry.solids import SMALL_HOLES, arrays_of, solid_of
 from ...substrate.cache import Cache
 from ...substrate.workspace import Workspace
 
@@ -17,6 +19,7 @@ from ...substrate.workspace import Workspace
 LEAST_MASS = 1e-6
 LEAST_MOMENT = 1e-13
 LEAST_MOMENT_SHARE = 1e-5
+NEGLIGIBLE = 0.005  # a detail that would change its part's mass by less weighs as the main material
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,11 @@ class Inertial:
     def transformed(self, matrix: Array) -> "Inertial":
         rotation = matrix[:3, :3]
         return Inertial(self.mass, rotation @ self.center + matrix[:3, 3], rotation @ self.inertia @ rotation.T)
+
+    def weighing(self, mass: float) -> "Inertial":
+        mass = max(mass, LEAST_MASS)
+        inertia = self.inertia * (mass / self.mass)
+        return Inertial(mass, self.center, inertia + np.eye(3) * LEAST_MOMENT * (mass < self.mass))
 
     def about(self, point: Array) -> Array:
         arm = self.center - point
@@ -43,13 +51,34 @@ def speck(center: Array) -> Inertial:
     return Inertial(LEAST_MASS, center, np.eye(3) * LEAST_MOMENT * 2)
 
 
-def world_inertial(workspace: Workspace, assembly: Assembly, name: str) -> Inertial:
-    """An instance's, at rest."""
-    instance, mesh = assembly.instances[name], assembly.meshes.get(name)
-    if mesh is None:
-        return speck(instance.box.center)
-    densities = [material_for(assembly.design, instance.part, region).density for region in mesh.region_names]
-    return inertial_of(workspace, mesh, densities).transformed(instance.matrix)
+def combined(inertials: Sequence[Inertial]) -> Inertial:
+    mass = sum(each.mass for each in inertials)
+    center = np.sum([each.mass * each.center for each in inertials], axis=0) / mass
+    return Inertial(mass, center, np.sum([each.about(center) for each in inertials], axis=0))
+
+
+def world_inertials(workspace: Workspace, assembly: Assembly) -> dict[str, Inertial]:
+    """Each instance's at rest, with the masses that the design states."""
+    inertials, instances = by_density(workspace, assembly), assembly.instances
+    stated = {name: instance.part.mass for name, instance in instances.items() if instance.part.mass}
+    left = (assembly.design.mass or 0) - sum(stated.values())
+    others = sum(inertial.mass for name, inertial in inertials.items() if name not in stated)
+    share = left / others if left > 0 and others else 1.0
+    return {name: each.weighing(stated.get(name, share * each.mass)) for name, each in inertials.items()}
+
+
+def by_density(workspace: Workspace, assembly: Assembly) -> dict[str, Inertial]:
+    """Each instance's at rest, as a solid of its materials."""
+    inertials, shared = {}, dict[tuple[str, str], Inertial]()
+    for name, instance in assembly.instances.items():
+        if (mesh := assembly.meshes.get(name)) is None:
+            inertials[name] = speck(instance.box.center)
+            continue
+        if (key := (instance.part.name, mesh.digest)) not in shared:
+            densities = [material_for(assembly.design, instance.part, region).density for region in mesh.region_names]
+            shared[key] = inertial_of(workspace, mesh, densities)
+        inertials[name] = shared[key].transformed(instance.matrix)
+    return inertials
 
 
 def inertial_of(workspace: Workspace, mesh: Mesh, densities: Sequence[float]) -> Inertial:
@@ -73,12 +102,24 @@ def _weighted_moments(mesh: Mesh, densities: Array) -> Array:
     values, groups = np.unique(densities[mesh.regions], return_inverse=True)
     main = int(np.bincount(groups, areas).argmax())
     remaining, total = solid_of(mesh).manifold, np.zeros((4, 4))
-    for group in reversed(range(len(values))):
-        if group != main:
-            region = solid_of(Mesh.flat_shaded(mesh.vertices, mesh.triangles[groups == group])).manifold
+    least = NEGLIGIBLE * values[main] * remaining.volume()
+    for group in (group for group in reversed(range(len(values))) if group != main):
+        faces = _enclosing(mesh.vertices, mesh.triangles[groups == group], least / abs(values[group] - values[main]))
+        if len(faces):
+            region = solid_of(Mesh.flat_shaded(mesh.vertices, faces)).manifold
             inside, remaining = remaining.split(region)
             total += values[group] * _moments(*arrays_of(inside), middle)
     return np.asarray(total + values[main] * _moments(*arrays_of(remaining), middle))
+
+
+def _enclosing(vertices: Array, triangles: Array, volume: float) -> Array:
+    """Of the connected patches, those that are nearly closed around more than a volume. The rest are only paint."""
+    patches = components(len(vertices), half_edges(triangles))[triangles[:, 0]]
+    vectors = area_vectors(vertices, triangles)
+    volumes = np.bincount(patches, (vectors * (vertices[triangles[:, 0]] - vertices[patches])).sum(axis=1)) / 3
+    openings = np.linalg.norm([np.bincount(patches, column) for column in vectors.T], axis=0)
+    closed = openings < SMALL_HOLES * np.bincount(patches, np.linalg.norm(vectors, axis=1))
+    return np.asarray(triangles[(closed & (np.abs(volumes) > volume))[patches]])
 
 
 def _moments(vertices: Array, triangles: Array, origin: Array) -> Array:

@@ -1,4 +1,4 @@
-"""An exported MJCF on a test bench in MuJoCo: set down on a floor, and its joints driven one by one."""
+"""An exported MJCF on a test bench in MuJoCo: left alone, driven joint by joint with its own motors, and let go."""
 
 import math
 from collections import defaultdict
@@ -12,14 +12,20 @@ import numpy as np
 from ...asset.design import Joint
 from ...geometry.arrays import Array
 from ...motion.mechanism import Mechanism
-from .dynamics import Dynamics
+from ...substrate.progress import checkpoint
+from .dynamics import Behaviour
 
-SETTLE_SECONDS = 1.0
+REST_SECONDS = 10.0
+LET_GO_SECONDS = 2.0
+RETURN_SECONDS = 6.0
 STROKE_SECONDS = 1.5
 STALL_SECONDS = 0.4
-MOTOR_LAG = 0.02  # seconds
-GAIN = 25.0  # per second: the speed asked for, for each unit of distance left
+# The controller: a speed for each unit of distance left, and a force from the error in speed and its integral.
+GAIN = 10.0
+LAG = 0.02
+INTEGRAL_TIME = 0.1
 ARRIVED = 0.002  # of the travel
+STILL_SLIDE, STILL_TURN = 0.001, math.radians(1)
 TOPPLED = math.radians(20)
 FRAME_SECONDS = 0.05
 
@@ -38,34 +44,29 @@ class Outcome:
 
 
 class Bench:
-    """Each driver gets a geared motor with no more than the joint's effort. Parent-child contact is on."""
+    """The file as it is, except that contact between a parent and its child is on wherever it isn't excluded."""
 
     def __init__(
-        self, mjcf: Path, mechanism: Mechanism, links: Mapping[str, str], dynamics: Mapping[str, Dynamics], free: bool
+        self, mjcf: Path, mechanism: Mechanism, links: Mapping[str, str], behaviours: Mapping[str, Behaviour]
     ) -> None:
-        self.mechanism, self.links = mechanism, links
-        spec = mujoco.MjSpec.from_file(str(mjcf))
-        if free:
-            spec.body(links[mechanism.assembly.root]).add_freejoint()
-            height = min(mechanism.assembly.world_mesh(name).bounds[0, 2] for name in mechanism.assembly.meshes)
-            spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, height))
-        self.model = model = spec.compile()
+        self.mechanism, self.links, self.behaviours = mechanism, links, behaviours
+        self.model = model = mujoco.MjModel.from_xml_path(str(mjcf))
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_FILTERPARENT)
         self.data = mujoco.MjData(model)
-        self.drivers = [joint.name for joint in mechanism.drivers]
+        self.drivers = [joint.name for joint in mechanism.drivers]  # in the order of the motors
         self.dofs = np.array([model.joint(name).dofadr[0] for name in self.drivers], int)
         self.slots = np.array([model.joint(name).qposadr[0] for name in self.drivers], int)
-        strokes = np.array([np.ptp(mechanism.travel(name)) / STROKE_SECONDS for name in self.drivers])
-        self.speeds = np.clip(strokes, 1e-4, [dynamics[name].velocity / 2 for name in self.drivers])
-        self.gains = np.array([dynamics[name].effort for name in self.drivers]) / self.speeds
-        model.dof_damping[self.dofs] += self.gains
-        model.dof_armature[self.dofs] += self.gains * MOTOR_LAG
-        mujoco.mj_setConst(model, self.data)
+        own = [behaviours[name] for name in self.drivers]
+        self.spans = np.array([max(np.ptp(mechanism.travel(name)), 1e-4) for name in self.drivers])
+        velocities = np.array([each.velocity for each in own])
+        self.speeds = np.clip(self.spans / STROKE_SECONDS, velocities / 8, velocities / 2)
+        self._coasting = [n for n, joint in enumerate(mechanism.drivers) if own[n].kind == "free" and not joint.limit]
+        self.efforts = np.array([each.effort for each in own])
+        self.gains = np.array([each.inertia for each in own]) / LAG
+        self.integral_gains = np.minimum(self.efforts / self.speeds / INTEGRAL_TIME, self.gains / LAG)
         mujoco.mj_forward(model, self.data)
-        self.rest = self.data.xpos.copy()
-        self.start = self.data.qpos.copy()
-        self.film: list[Pose] = []
-        self.loop_gap = 0.0
+        self.rest, self.start = self.data.xpos.copy(), self.data.qpos.copy()
+        self._reset()
 
     @property
     def tilt(self) -> float:
@@ -76,23 +77,27 @@ class Bench:
     def unstable(self) -> bool:
         return bool(self.data.warning.number.any())
 
-    def settle(self) -> list[Pose]:
-        """Let it stand. Every drive starts from where it came to rest."""
-        size = self.mechanism.assembly.size
-        for _ in range(round(SETTLE_SECONDS * math.sqrt(max(size, 1)) / self.model.opt.timestep)):
-            self._step({})
-        self.start = self.data.qpos.copy()
-        return self.film
+    def value(self, name: str) -> float:
+        return float(self.data.joint(name).qpos[0])
+
+    def still(self, name: str) -> float:
+        """How far a joint may move and still count as staying."""
+        return STILL_SLIDE if self.mechanism.motions[name].slides else STILL_TURN
+
+    def leave_alone(self) -> dict[str, float]:
+        """The drivers that drift from rest, and by how much. Every drive starts from where it has settled."""
+        for _ in range(round(REST_SECONDS / FRAME_SECONDS)):
+            checkpoint()
+            mujoco.mj_step(self.model, self.data, round(FRAME_SECONDS / self.model.opt.timestep))
+            if self.tilt > TOPPLED / 10 and self.data.time < LET_GO_SECONDS:
+                self.film.append(self._pose())
+        drifted = {name: self.value(name) for name in self.drivers if abs(self.value(name)) > self.still(name)}
+        if not drifted:
+            self.start = self.data.qpos.copy()
+        return drifted
 
     def drive(self, joint: Joint) -> Outcome:
-        mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[:] = self.start
-        mujoco.mj_forward(self.model, self.data)
-        self.film, self.loop_gap = [], 0.0
-        targets: dict[str, float] = {}
-        for name, value in reversed(self.mechanism.prerequisites(joint).items()):
-            targets[name] = value
-            self._move(name, targets)
+        targets = self._prepare(joint)
         lower, upper = self.mechanism.travel(joint)
         seen, obstacle = [0.0], None
         for end in (upper, lower):
@@ -103,30 +108,91 @@ class Bench:
         share = (reached[1] - reached[0]) / (upper - lower) if upper > lower else 1.0
         return Outcome(reached, share, obstacle, self.tilt > TOPPLED, self.unstable, self.loop_gap, self.film)
 
+    def fails_its_kind(self, joint: Joint) -> tuple[float, float] | None:
+        """Where it was let go, or pushed, and where it then went, if that is not what its kind promises."""
+        name, own, targets = joint.name, self.behaviours[joint.name], self._prepare(joint)
+        lower, upper = self.mechanism.travel(joint)
+        still, far = self.still(name), max(lower, upper, key=abs)
+        if own.kind == "latch":
+            moved = self._let_go(name, targets, math.copysign(own.friction / 4, far), LET_GO_SECONDS)
+            return (0.0, moved) if abs(moved) > still else None
+        for share in (0.5,) if own.kind == "free" else (0.15, 0.5, 0.85):
+            held = {**targets, name: lower + share * (upper - lower)}
+            self._move(name, held)
+            for _ in range(round(STALL_SECONDS / self.model.opt.timestep)):
+                self._step(held)
+            start = self.value(name)
+            if own.kind == "free":
+                ends = [self._let_go(name, targets, way * own.light_push, LET_GO_SECONDS / 2) for way in (1, -1)]
+                failed = max(abs(end - start) for end in ends) < min(still, (upper - lower) / 4)
+            else:
+                end = self._let_go(name, targets, 0, RETURN_SECONDS if own.kind == "spring" else LET_GO_SECONDS)
+                failed = abs(end - (0 if own.kind == "spring" else start)) > still
+            if failed:
+                return start, self.value(name)
+        return None
+
+    def _reset(self) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+        self.data.qpos[:] = self.start
+        mujoco.mj_forward(self.model, self.data)
+        self.film: list[Pose] = []
+        self.loop_gap, self._integrals = 0.0, np.zeros(len(self.drivers))
+
+    def _prepare(self, joint: Joint) -> dict[str, float]:
+        """From rest, open what the joint requires."""
+        self._reset()
+        targets: dict[str, float] = {}
+        for name, value in reversed(self.mechanism.prerequisites(joint).items()):
+            targets[name] = value
+            self._move(name, targets)
+        return targets
+
     def _move(self, name: str, targets: Mapping[str, float]) -> float:
         """Until the joint arrives or stalls."""
-        index, span = self.drivers.index(name), max(float(np.ptp(self.mechanism.travel(name))), 1e-4)
-        timestep, speed = self.model.opt.timestep, self.speeds[index]
-        patience, seen = round(STALL_SECONDS / timestep), []
+        checkpoint()
+        index, timestep = self.drivers.index(name), self.model.opt.timestep
+        span, speed, patience, seen = self.spans[index], self.speeds[index], round(STALL_SECONDS / timestep), []
         for _ in range(round((5 + 4 * span / speed) / timestep)):
             seen.append(float(self.data.qpos[self.slots[index]]))
-            stalled = len(seen) > patience and np.ptp(seen[-patience::20]) < 0.01 * STALL_SECONDS * speed
+            strained = len(seen) > patience and abs(self.data.ctrl[index]) > 0.99 * self.efforts[index]
+            stalled = strained and np.ptp(seen[-patience::20]) < 0.01 * STALL_SECONDS * speed
             if stalled or abs(targets[name] - seen[-1]) < ARRIVED * span or self.unstable or self.tilt > 2 * TOPPLED:
                 break
             self._step(targets)
+            if self.data.time >= len(self.film) * FRAME_SECONDS:
+                self._record()
         return seen[-1]
 
-    def _step(self, targets: Mapping[str, float]) -> None:
-        data = self.data
-        left = np.array([targets.get(name, 0.0) for name in self.drivers]) - data.qpos[self.slots]
-        data.qfrc_applied[self.dofs] = self.gains * np.clip(GAIN * left, -self.speeds, self.speeds)
+    def _let_go(self, name: str, targets: Mapping[str, float], push: float, seconds: float) -> float:
+        """The other motors go on holding their joints."""
+        index = self.drivers.index(name)
+        for _ in range(round(seconds / self.model.opt.timestep / 25)):
+            for _ in range(25):
+                self._step(targets, (index, push))
+            if not push and abs(self.data.qvel[self.dofs[index]]) < self.still(name) / 100:
+                break
+        self._integrals[index] = 0
+        return self.value(name)
+
+    def _step(self, targets: Mapping[str, float], pushed: tuple[int, float] | None = None) -> None:
+        data, left = self.data, -self.data.qpos[self.slots]
+        for name, target in targets.items():
+            left[self.drivers.index(name)] += target
+        errors = (GAIN * left).clip(-self.speeds, self.speeds) - data.qvel[self.dofs]
+        self._integrals += self.integral_gains * errors * self.model.opt.timestep
+        self._integrals = self._integrals.clip(-self.efforts, self.efforts)
+        data.ctrl[:] = self.gains * errors + self._integrals
+        data.ctrl[[index for index in self._coasting if self.drivers[index] not in targets]] = 0
+        if pushed:
+            data.ctrl[pushed[0]] = pushed[1]
         mujoco.mj_step(self.model, data)
-        if data.time >= len(self.film) * FRAME_SECONDS:
-            pose = self._pose()
-            self.film.append(pose)
-            for loop in self.mechanism.assembly.loops:
-                gap = np.linalg.norm((pose[loop.a] - pose[loop.b]) @ (*loop.origin_xyz, 1))
-                self.loop_gap = max(self.loop_gap, float(gap))
+
+    def _record(self) -> None:
+        self.film.append(pose := self._pose())
+        for loop in self.mechanism.assembly.loops:
+            gap = np.linalg.norm((pose[loop.a] - pose[loop.b]) @ (*loop.origin_xyz, 1))
+            self.loop_gap = max(self.loop_gap, float(gap))
 
     def _pose(self) -> Pose:
         pose = {}

@@ -92,7 +92,7 @@ def test_what_a_build_skips_stays_only_while_it_shows_this_version(runs, built, 
     monkeypatch.setattr(tool_tasks, "render_views", lambda *_: [write_file(artifacts / "view_000.png", b"a picture")])
     built(CHEST, render=True)
     write_file(artifacts / "mine.txt", "mine")
-    assert len(built(formats=["glb"]).report["files"]) == 4
+    assert len(built(formats=["glb"]).report["files"]) == 6
     assert built(hinged(limit=[0, 1]), formats=["glb"]).passed
     assert sorted(path.name for path in artifacts.rglob("*.*")) == ["mine.txt", "object.glb"]
     with pytest.raises(InputError, match="no format 'fbz'"):

@@ -152,7 +152,8 @@ def test_a_build_leaves_no_export_of_an_earlier_version(runs, monkeypatch):
     runs.make(ScriptedModel())
     write_script(runs, LID)
     monkeypatch.setattr(tool_tasks, "export_glb", fail)
-    assert build(runs.root, {}, runs.host(), render=False).report["files"] == ["artifacts/object.urdf"]
+    files = build(runs.root, {}, runs.host(), render=False).report["files"]
+    assert files == ["artifacts/object.json", "artifacts/object.srdf", "artifacts/object.urdf"]
     for part in CHEST["parts"]:
         write_script(runs, part, "raise ValueError")
     assert build(runs.root, {}, runs.host(), render=False).report["files"] == []

@@ -27,7 +27,7 @@ from opentopos.tests.support.mechanisms import (
     with_part,
 )
 from opentopos.tests.support.simulators import (
-    ENGINES,
+    LOADERS,
     expected_boxes,
     gltf_errors,
     link_boxes,
@@ -85,7 +85,7 @@ def test_a_tiny_knob_has_a_lawful_inertia(workspace, shape):
     a, b, c = np.linalg.eigvalsh([[values["i" + "".join(sorted(p + q))] for p in "xyz"] for q in "xyz"])
     assert a > 0
     assert a + b > c
-    for engine in ENGINES[:2]:
+    for engine in LOADERS[:2]:
         assert load_mujoco(workspace.artifact(), engine)[0].body("Knob").mass > 0
 
 
@@ -93,7 +93,7 @@ def test_a_tiny_knob_has_a_lawful_inertia(workspace, shape):
 def test_a_flat_mesh_has_a_hull_and_loads(workspace, faces):
     corners = [(0, 0, 0.1), (0.2, 0, 0.1), (0.2, 0.2, 0.2), (0, 0.2, 0.2)][: len(faces) + 2]
     export_all(workspace, assemble("sheet", {"Sheet": Mesh.flat_shaded(corners, faces)}, []))
-    for engine in ENGINES[:2]:
+    for engine in LOADERS[:2]:
         model, _ = load_mujoco(workspace.artifact(), engine)
         assert sorted(model.geom_contype) == [0, 1]
     assert link_boxes(workspace.artifact(), "pybullet", {})["Sheet"][1] == pytest.approx([0.2, 0.2, 0.2], abs=1e-4)
@@ -118,7 +118,7 @@ def test_awkward_names_load_everywhere(workspace, name):
     assert urdf(folder).get("name").isascii()
     assert urdf(folder).get("name").isidentifier()
     assert "`world_2`" in result.notes[0]
-    for engine in ENGINES:
+    for engine in LOADERS:
         assert link_boxes(folder, engine, {"spin": np.pi})["world_2"][0] == pytest.approx([-0.1, -0.1, 0.11], abs=1e-5)
     assert json.dumps(name).encode() in (folder / "object.glb").read_bytes()
     assert urdf_errors(folder) == []
@@ -136,7 +136,7 @@ def test_a_mirrored_instance_has_no_scale_and_faces_outwards(exported):
     folder = exported(cabinet)
     assert not [mesh for mesh in urdf(folder).iter("mesh") if "scale" in mesh.attrib]
     files = [mesh.get("filename") for mesh in urdf(folder).findall("link[@name='Knob_1']/*/geometry/mesh")]
-    assert len(files) > 1
+    assert files
     assert all(trimesh.load(folder / file).volume > 0 for file in files)
 
 
@@ -165,7 +165,7 @@ def test_parts_without_a_mesh_keep_their_links(workspace, built):
     assembly = Assembly.of(whole.design, {name: mesh for name, mesh in part_meshes(whole).items() if name in built})
     export_all(workspace, assembly)
     expected = expected_boxes(assembly, Mechanism(assembly).poses({}))
-    for engine in ENGINES[:2]:
+    for engine in LOADERS[:2]:
         assert load_mujoco(workspace.artifact(), engine)[0].nbody == len(whole.instances) + 1
         assert link_boxes(workspace.artifact(), engine, {}).keys() == expected.keys()
     assert gltf_errors(workspace.artifact()) == []
@@ -195,7 +195,7 @@ def test_current_exports_are_left_alone_and_damaged_ones_are_made_again(workspac
     export_all(workspace, cabinet())
     assert times == {path: path.stat().st_mtime_ns for path in times}
     workspace.artifact("object.glb").write_bytes(b"edited")
-    next(workspace.artifact("meshes").glob("Drawer-hull-*")).unlink()
+    next(workspace.artifact("meshes").glob("Drawer-visual-*")).unlink()
     for path in workspace.cache("physics").iterdir():
         path.write_bytes(path.read_bytes()[:100])
     export_all(workspace, cabinet())

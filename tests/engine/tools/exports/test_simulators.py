@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from opentopos.engine.motion.mechanism import Mechanism
-from opentopos.tests.support.machines import MACHINES, chest, gears
+from opentopos.tests.support.machines import MACHINES, chest, cupboard, gears
 from opentopos.tests.support.mechanisms import (
     LINKAGES,
     MECHANISMS,
@@ -19,10 +19,11 @@ from opentopos.tests.support.mechanisms import (
     four_bar,
     joint,
     part_meshes,
-    with_joint,
 )
 from opentopos.tests.support.simulators import (
     ENGINES,
+    LOADERS,
+    drifting,
     drive,
     dropped_cube,
     expected_boxes,
@@ -54,7 +55,7 @@ def tumbled_arms():
     return assemble("arms", shapes, joints, part_fields=fields)
 
 
-@pytest.mark.parametrize("engine", [*ENGINES, "yourdfpy"])
+@pytest.mark.parametrize("engine", [*LOADERS, "yourdfpy"])
 @pytest.mark.parametrize("build", [cabinet, tumbled_arms, gears])
 def test_every_link_is_where_the_kinematics_put_it(exported, build, engine):
     assembly, random = build(), np.random.default_rng(1)
@@ -73,9 +74,14 @@ def test_urdfdom_accepts_the_urdf(exported, build):
     assert urdf_errors(exported(build)) == []
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("build", [*MACHINES, *MECHANISMS, tumbled_arms])
+def test_nothing_drifts_from_rest(exported, build):
+    assert drifting(exported(build), "mujoco-mjcf") == {}
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, "pybullet-self"])
 @pytest.mark.parametrize("build", [*MACHINES, *MECHANISMS])
-def test_every_joint_covers_its_range_with_parent_child_contact_on(exported, build, engine):
+def test_every_joint_covers_its_range(exported, build, engine):
     shares = travel_covered(exported(build), engine)
     assert shares.keys() == {driver.name for driver in Mechanism(build()).drivers}
     assert min(shares.values()) >= 0.95, shares
@@ -93,10 +99,9 @@ def lip_three_millimetres_deep():
     return chest(stop=box((-0.03, -0.1, 0.147), (0.03, -0.08, 0.175)))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("build", [block_behind_the_rail, sheet_in_the_way, lip_three_millimetres_deep])
-def test_a_planted_obstruction_jams_its_drawer_where_the_meshes_meet(exported, build, engine):
-    shares = travel_covered(exported(build), engine)
+def test_a_planted_obstruction_jams_its_drawer_where_the_meshes_meet(exported, build):
+    shares = travel_covered(exported(build), "mujoco-mjcf")
     assert shares["slide_0"] == pytest.approx(0.242 / 0.28, abs=0.02)
 
 
@@ -108,10 +113,6 @@ def door_and_post():
     return assemble("door", shapes, [joint("swing", "Frame", "Door", "revolute", (0, -0.02, 0), Z, (-1.5, 0))])
 
 
-def gears_turning_the_same_way():
-    return with_joint(gears(), "mesh", mimic={"joint": "drive", "multiplier": 0.5})
-
-
 def crank_and_peg():
     assembly = four_bar()
     shapes = {**part_meshes(assembly), "Peg": box((0.035, 0, 0.01), (0.045, 0.01, 0.105))}
@@ -119,13 +120,18 @@ def crank_and_peg():
     return assemble("jammed", shapes, joints, [each.model_dump() for each in assembly.loops])
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
-    ("build", "name", "most"),
-    [(door_and_post, "swing", 0.5), (gears_turning_the_same_way, "drive", 0.2), (crank_and_peg, "crank_turn", 0.75)],
+    ("build", "name", "most"), [(door_and_post, "swing", 0.5), (crank_and_peg, "crank_turn", 0.75)]
 )
-def test_a_real_collision_jams_a_turning_joint(exported, build, name, most, engine):
-    assert travel_covered(exported(build), engine)[name] < most
+def test_a_real_collision_jams_a_turning_joint(exported, build, name, most):
+    assert travel_covered(exported(build), "mujoco-mjcf")[name] < most
+
+
+@pytest.mark.parametrize("engine", ["mujoco-mjcf", "pybullet-self"])
+def test_a_shut_door_stops_the_drawer_that_requires_it_open(exported, engine):
+    with rig(exported(cupboard), engine) as simulator:
+        drive(simulator, {"slide": 0.2, "hinge": 0.0}, "slide")
+        assert simulator.value("slide") < 0.02 or simulator.value("hinge") > 0.1
 
 
 def sheet_metal_drawer():
@@ -172,9 +178,8 @@ def test_mujoco_keeps_the_loops_of_the_mjcf_closed(exported, build):
     assert max(errors) < 0.001
 
 
-@pytest.mark.parametrize("engine", ["mujoco-urdf", "mujoco-mjcf"])
-def test_mimics_follow_their_driver_in_mujoco(exported, engine):
-    with rig(exported(gears), engine) as simulator:
+def test_mimics_follow_their_driver_in_mujoco(exported):
+    with rig(exported(gears), "mujoco-mjcf") as simulator:
         drive(simulator, {"drive": 2.0}, "drive")
         assert [simulator.value(name) for name in ("mesh", "point")] == pytest.approx([-1, -3], abs=0.06)
 

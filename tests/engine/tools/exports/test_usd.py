@@ -8,15 +8,11 @@ from opentopos.tests.support.machines import gears, small_hinge
 from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, four_bar, joint
 from opentopos.tests.support.simulators import expected_boxes, load_mujoco, usd_errors
 
-pytestmark = pytest.mark.blender
-
 
 @pytest.fixture
-def stage_of(blender, workspace):
+def stage_of(workspace):
     def open_stage(assembly):
-        export = export_usd(blender, workspace, assembly)
-        if export.path is None:
-            pytest.skip(export.notes[0])
+        export = export_usd(workspace, assembly)
         return pytest.importorskip("pxr.Usd").Stage.Open(str(export.path))
 
     return open_stage
@@ -79,21 +75,8 @@ def test_a_mimic_is_geared_to_its_driver(stage_of):
     assert prim.GetAttribute("physxMimicJoint:rotX:gearing").Get() == 1.5
 
 
-def test_equal_assets_give_equal_bytes(stage_of, blender, workspace):
+def test_equal_assets_give_equal_bytes(stage_of, workspace):
     stage_of(cabinet())
     first = workspace.artifact("object.usdz").read_bytes()
     workspace.cache("exports", "object.usdz.json").unlink()
-    assert export_usd(blender, workspace, cabinet()).path.read_bytes() == first
-
-
-def test_without_the_library_it_is_skipped_with_a_note_and_no_stale_file(workspace):
-    class WithoutUsd:
-        def call(self, job, arguments):
-            return {"written": False}
-
-    workspace.artifact().mkdir()
-    workspace.artifact("object.usdz").write_bytes(b"of an earlier design")
-    export = export_usd(WithoutUsd(), workspace, small_hinge())
-    assert export.path is None
-    assert "skipped" in export.notes[0]
-    assert list(workspace.artifact().iterdir()) == []
+    assert export_usd(workspace, cabinet()).path.read_bytes() == first
