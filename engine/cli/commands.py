@@ -136,7 +136,7 @@ def simulate(given: Namespace, console: Console) -> int:
 
 
 def evaluation(given: Namespace, console: Console) -> int:
-    from ..workflows.evaluation import evaluate, markdown_table
+    from ..workflows.scorecard import evaluate, markdown_table
 
     table = evaluate(given.directories)
     console.say(json.dumps(table, indent=1) if given.json else markdown_table(table))

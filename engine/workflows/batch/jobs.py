@@ -13,7 +13,7 @@ from ...substrate.files import digest
 from ...substrate.folder_names import slug
 from ...substrate.images import read_reference
 from ..new_workspace import MAX_REFERENCES, checked_text
-from .reading import field_name, read_rows
+from .job_files import field_name, read_rows
 
 FIELDS = ("prompt", "name", "image", "model")
 MAX_FAULTS_SHOWN = 20

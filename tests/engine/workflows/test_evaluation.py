@@ -1,4 +1,4 @@
-from opentopos.engine.workflows.evaluation import evaluate, markdown_table
+from opentopos.engine.workflows.scorecard import evaluate, markdown_table
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, fenced
 
 
