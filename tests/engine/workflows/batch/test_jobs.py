@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from opentopos.engine.substrate.errors import InputError
-from opentopos.engine.workflows.batch import reading
+from opentopos.engine.workflows.batch import job_files
 from opentopos.engine.workflows.batch.jobs import read_jobs
 from opentopos.tests.support.asking import picture
 
@@ -123,6 +123,6 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(tmp_path, name, content,
 
 
 def test_too_many_rows_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 3)
+    monkeypatch.setattr(job_files, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="limit of 3 rows"):
         jobs_in(tmp_path, "a.txt", "a\n" * 4)
