@@ -176,7 +176,7 @@ def rig(folder, engine, edit=None):
     if engine.startswith("mujoco"):
         yield MujocoRig(Path(folder), engine, edit)
         return
-    import pybullet
+    pybullet = pytest.importorskip("pybullet", reason="PyBullet has wheels only for Python 3.11 on Linux")
     from pybullet_utils.bullet_client import BulletClient
 
     client = BulletClient(pybullet.DIRECT)

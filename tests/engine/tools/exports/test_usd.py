@@ -1,4 +1,5 @@
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from opentopos.tests.support.simulators import expected_boxes, load_mujoco, usd_
 def stage_of(workspace):
     def open_stage(assembly):
         export = export_usd(workspace, assembly)
+        if sys.platform == "win32" and "bpy" in sys.modules:
+            pytest.skip("Windows loads one usd_ms.dll into a process, and bpy has brought its own")
         return pytest.importorskip("pxr.Usd").Stage.Open(str(export.path))
 
     return open_stage
