@@ -1,8 +1,8 @@
-"""Directing an asset at no cost: the answer to its design, and its materials' colour and finish."""
+"""Directing an asset at no cost: the answer to its design, its materials' colour and finish, and its mass."""
 
 from typing import Any
 
-from bpy.props import EnumProperty, FloatVectorProperty, StringProperty
+from bpy.props import EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
@@ -125,4 +125,33 @@ class OPENTOPOS_OT_change_material(OnAsset, Operator):
         return have_taken(asset)
 
 
-CLASSES = (OPENTOPOS_OT_approve_design, OPENTOPOS_OT_revise_design, OPENTOPOS_OT_change_material)
+class OPENTOPOS_OT_change_mass(OnAsset, Operator):
+    """Say what the whole asset weighs. Its parts keep their shares, and its joints' forces follow. Calls no model"""
+
+    bl_idname = "opentopos.change_mass"
+    bl_label = "Change Mass"
+    bl_property = "mass"
+
+    mass: FloatProperty(name="Mass (kg)", min=1e-6, max=1e9, default=1, precision=3, options=UNSAVED)
+
+    @classmethod
+    def obstacle(cls, asset: Asset) -> str | None:
+        return Deciding.obstacle(asset)
+
+    def invoke(self, context: Context, _event: Event) -> Result:
+        asset = active_asset(context)
+        assert asset, "poll found one"
+        self.mass = read_status(asset.folder).get("mass_kg") or 1
+        return set(context.window_manager.invoke_props_dialog(self, confirm_text="Change"))
+
+    def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
+        send_decision(asset.folder, "mass", mass=self.mass)
+        return have_taken(asset)
+
+
+CLASSES = (
+    OPENTOPOS_OT_approve_design,
+    OPENTOPOS_OT_revise_design,
+    OPENTOPOS_OT_change_material,
+    OPENTOPOS_OT_change_mass,
+)

@@ -105,6 +105,10 @@ class OPENTOPOS_PT_parts(AssetPanel, Panel):
         view.list_parts(str(asset.folder), [part["name"] for part in parts])
         rows = min(max(len(parts), 2), MAX_ROWS)
         self.layout.template_list("OPENTOPOS_UL_parts", "", view, "parts", view, "part_index", rows=rows, maxrows=rows)
+        if mass := status.get("mass_kg"):
+            row = self.layout.split(factor=0.5)
+            row.label(text="Mass")
+            row.operator("opentopos.change_mass", text=f"{float(f'{mass:.3g}'):,g} kg", translate=False)
         _draw_active_part(self.layout, context, asset, status)
         _draw_deleted(self.layout, asset, parts)
         if waiting := sum(part["state"] == "review" for part in parts):

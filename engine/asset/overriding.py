@@ -140,7 +140,7 @@ def _scaled_joint(joint: Joint, scale: Array, stretches: Mapping[str, float]) ->
 
 def _scaled(assembly: Assembly, scale: Array) -> Assembly:
     """The scale goes into the meshes, since instances' matrices must stay rigid."""
-    instances, meshes = {}, {}
+    instances, meshes, design, growth = {}, {}, assembly.design, abs(float(scale.prod()))
     shared: dict[tuple[str, bytes], Mesh] = {}
     for name, one in assembly.instances.items():
         matrix, local = one.matrix.copy(), np.eye(4)
@@ -148,7 +148,9 @@ def _scaled(assembly: Assembly, scale: Array) -> Assembly:
         local[:3, :3] = (matrix[:3, :3].T * scale @ matrix[:3, :3]).round(7) + 0.0
         corners = one.part.box.corners @ local[:3, :3].T
         box = box_fields(np.array([corners.min(axis=0), corners.max(axis=0)]))
-        instances[name] = Instance(name, one.part.model_copy(update=box), matrix)
+        sites = tuple(s.model_copy(update={"xyz": point_of(local[:3, :3] @ s.xyz, 9)}) for s in one.part.sites)
+        changes = {**box, "sites": sites, "mass": one.part.mass and one.part.mass * growth}
+        instances[name] = Instance(name, one.part.model_copy(update=changes), matrix)
         if mesh := assembly.meshes.get(name):
             key = mesh.digest, local.tobytes()
             meshes[name] = shared[key] = shared.get(key) or mesh.transformed(local)
@@ -156,7 +158,7 @@ def _scaled(assembly: Assembly, scale: Array) -> Assembly:
     stretches = {joint.name: _stretch(joint, scale) for joint in assembly.joints}
     return replace(
         assembly,
-        design=assembly.design.model_copy(update={"parts": tuple(parts.values())}),
+        design=design.model_copy(update={"parts": tuple(parts.values()), "mass": design.mass and design.mass * growth}),
         instances=instances,
         joints=tuple(_scaled_joint(joint, scale, stretches) for joint in assembly.joints),
         loops=tuple(_scaled_pin(loop, scale) for loop in assembly.loops),

@@ -45,6 +45,8 @@ def last_screen(directory: Path, report: dict[str, Any], stopped: bool) -> str:
     if report["findings"] and report["stop_reason"] != "handoff":
         lines += ["Findings", *finding_lines(report["findings"])]
     lines += [f"Note     {note}" for note in report["notes"]]
+    if report.get("mass_kg"):
+        lines.append(f"Mass     {report['mass_kg']:,g} kg")
     if report["model_calls"]:
         lines.append(f"Cost     {_cost(report)}")
     lines.append(f"Time     {report['seconds']:.0f} s")

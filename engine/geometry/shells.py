@@ -63,6 +63,17 @@ def welded(vertices: Array, triangles: Array, distance: float) -> Array:
     return np.asarray(merged[np.sort(first)])
 
 
+def fans(triangles: Array) -> Array:
+    """(T, 3): a number for each corner, shared by those that edges join around one vertex."""
+    numbers, uses = edge_uses(triangles)
+    shared = np.flatnonzero(uses == 2)
+    one, other = shared[np.argsort(numbers[shared], kind="stable")].reshape(-1, 2).T
+    opposite = triangles.ravel()[one] != triangles.ravel()[other]
+    starts = np.concatenate([one[opposite], other[opposite]])
+    twins = np.concatenate([other[opposite], one[opposite]])
+    return components(triangles.size, np.column_stack([starts, twins // 3 * 3 + (twins + 1) % 3])).reshape(-1, 3)
+
+
 def compacted(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     used, indices = np.unique(triangles, return_inverse=True)
     return vertices[used], indices.reshape(-1, 3)

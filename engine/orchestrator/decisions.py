@@ -1,12 +1,14 @@
 """The user's decisions, which arrive as files in inbox/."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field
 
-from ..asset.design import Choice, Finish, Fraction, Joint, Name, Text
+from ..asset.design import Choice, Finish, Fraction, Joint, Kilograms, Name, Text
 from ..asset.instances import check_tree
 from ..asset.materials import material_for
+from ..asset.phrases import kilograms
 from ..geometry.mesh import Mesh
 from ..substrate.documents import Document, read_bytes, read_document, validate
 from ..substrate.errors import InputError
@@ -26,6 +28,7 @@ class Decision(Document):
         "joints",
         "work",
         "material",
+        "mass",
         "parameters",
         "approve_design",
         "revise_design",
@@ -39,6 +42,7 @@ class Decision(Document):
     material: Name | None = None  # its name in the design or in the scene, or a part's
     color: tuple[Fraction, Fraction, Fraction] | None = None  # sRGB
     finish: Finish | None = None
+    mass: Kilograms | None = None  # of the whole asset
     values: dict[str, Choice] = {}  # of parameters; text is read as it is after --set
 
 
@@ -72,6 +76,8 @@ def decide(workspace: Workspace, sources: Sources, decision: Decision) -> None:
         store_work(workspace, sources, decision.work)
     elif decision.action == "material":
         _change_material(sources, decision)
+    elif decision.action == "mass" and decision.mass:
+        _change_mass(sources, decision.mass)
     elif decision.action == "parameters":
         _change_parameters(sources, decision)
     elif decision.action == "approve_design":
@@ -122,6 +128,22 @@ def _change_material(sources: Sources, decision: Decision) -> None:
     if data != sources.design_data():
         sources.write_design(data)
         sources.state.user_changed()
+
+
+def _change_mass(sources: Sources, mass: float) -> None:
+    """Parts with a mass of their own keep their share. It is stored for the design's own size and settings."""
+    data, design = sources.design_data(), sources.design()
+    mass /= abs(math.prod(sources.stored_overrides().scale))
+    stated = sum((part.mass or 0) * len(part.instance_names) for part in design.parts)
+    before = design.mass or (stated if all(part.mass for part in design.parts) else mass)
+    if not design.mass and mass <= stated and not all(part.mass for part in design.parts):
+        raise InputError(f"The parts that have a mass of their own weigh {kilograms(stated)} already.")
+    for part in (part for part in data["parts"] if isinstance(part.get("mass"), int | float | str)):
+        own, factor = part["mass"], mass / before
+        part["mass"] = f"({own}) * {factor:.6g}" if isinstance(own, str) else float(f"{own * factor:.6g}")
+    sources.write_design(data | {"mass": mass})
+    sources.write_design(data | {"mass": float(f"{mass**2 / (sources.design().mass or mass):.6g}")})
+    sources.state.user_changed()
 
 
 def _decide_on_part(workspace: Workspace, sources: Sources, decision: Decision) -> None:

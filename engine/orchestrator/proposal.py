@@ -25,12 +25,13 @@ def proposal(run: Run) -> dict[str, Any]:
     for part in design.parts:
         x, y, z = part.world_extents
         shell = 2 * (x * y + y * z + x * z) * blueprint.size * KG_PER_SQUARE_METRE_AND_METRE
-        mass += len(part.instance_names) * min(shell, SOLID_SHARE * x * y * z * material_for(design, part).density)
+        guess = min(shell, SOLID_SHARE * x * y * z * material_for(design, part).density)
+        mass += len(part.instance_names) * (part.mass or guess)
     unbuilt = sum(needs_modelling(run.sources, part.name) for part in design.parts)
     price = run.gateway.agents.price(with_thinking(TOKENS_PER_PART)) if run.gateway else None
     return {
         "size": np.ptp(blueprint.bounds, axis=0).round(4).tolist(),
-        "mass_kg": float(f"{mass:.2g}"),
+        "mass_kg": design.mass or float(f"{mass:.2g}"),
         "cost_usd": None if price is None else round(price * max(unbuilt, 1), 2),
         "parts": len(design.parts),
         "joints": sum(joint.moves for joint in blueprint.joints),

@@ -8,6 +8,7 @@ from ..asset.finding import Finding
 from ..asset.phrases import counted
 from ..backends.ledger import Ledger
 from ..critic.rubric import Verdict
+from ..tools.physics.mass import world_inertials
 from .agents.judges import part_verdict
 from .executor import failures, outdated_artifacts
 from .inspection import Inspection
@@ -70,6 +71,12 @@ def _over_budget(run: Run, inspection: Inspection | None) -> list[Finding]:
     return [Finding(code="triangles", severity="warning", message=message)] if budget and count > budget else []
 
 
+def _mass(run: Run, inspection: Inspection | None) -> float | None:
+    if not inspection or inspection.missing_parts:
+        return None
+    return float(f"{sum(each.mass for each in world_inertials(run.workspace, inspection.assembly).values()):.4g}")
+
+
 def _part_rows(run: Run) -> dict[str, Any]:
     rows = {}
     for name in run.sources.part_names():
@@ -118,6 +125,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "findings": [finding.model_dump(mode="json") for finding in findings],
         "narrowed": narrowed_shares(run.sources) if has_design else {},
         "parameters": run.sources.design().parameters if has_design else {},
+        "mass_kg": _mass(run, ending.inspection),
         "parts": _part_rows(run),
         "iterations": [
             {

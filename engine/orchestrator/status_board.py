@@ -96,6 +96,7 @@ class StatusBoard:
             "proposal": self._proposal[1] if self._proposal and state.phase == "awaiting_approval" else None,
             "parts": [self._part(p, p.name in writing, p.name in failed) for p in (design.parts if design else ())],
             "materials": materials,
+            "mass_kg": shown.get("mass_kg"),
             "locked_parts": sorted(run.locked_in_the_way),
             "verdict": shown.get("verdict"),
             "findings": shown.get("findings", []),

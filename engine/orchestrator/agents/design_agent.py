@@ -85,7 +85,9 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
             faults, findings = check_draft(plain, load)
             if removed := sorted(protected - _part_names(draft)):
                 faults.append(f"The user has locked {', '.join(removed)}, which must stay in the design.")
-        errors = sum(finding.is_error for finding in findings)
+        # A new design's doubtful mass goes back too, unless the answer was recorded before designs stated any.
+        weighed = not start and ("mass" in draft or not run.state.replay)
+        errors = sum(finding.is_error or (weighed and finding.code == "mass") for finding in findings)
         told = prompt("design_faults", faults=bullets([*faults, *map(describe_finding, findings)]))
         how = prompt("design_patch") if draft else "Answer with the whole design."
         if faults or errors:

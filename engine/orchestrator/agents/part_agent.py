@@ -5,6 +5,7 @@ import re
 from ...asset.assembly import Assembly
 from ...asset.design import Part
 from ...asset.parameters import setting_text
+from ...critic.design.misplaced_sites import site_faults
 from ...critic.part.bbox import check_box
 from ...critic.part.loose_pieces import check_loose_pieces
 from ...critic.part.mating import check_mating
@@ -126,6 +127,7 @@ def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str
     faults = [off_box.message] if off_box else []
     faults += [f"Build it from closed solids: {problem}." for problem in solid_of(mesh).problems[:3]]
     faults += check_mating(blueprint, part.name, mesh) + check_loose_pieces(blueprint, part.name, mesh)
+    faults += site_faults(part, mesh, blueprint.tolerance_scale)
     known = blueprint.design.materials
     if known and (unknown := [name for name in mesh.region_names if name and name not in known]):
         faults.append(f"The design has no material {', '.join(unknown)}. Tag with one of: {', '.join(known)}.")

@@ -11,6 +11,7 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.design import Joint, Part, Site
 from ...asset.materials import Material
+from ...asset.phrases import listing
 from ...geometry.arrays import Array
 from ...geometry.hulls import area_vectors
 from ...geometry.transforms import frame_along
@@ -144,6 +145,8 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
         notes.append(f"No collider for {', '.join(bare)}: too thin to have a volume.")
     contacts = contacts_of(workspace, mechanism, colliders)
     name, behaviours = identifier(assembly.design.robot_name), joint_behaviours(mechanism, inertials)
+    if falling := [joint for joint, own in behaviours.items() if own.falls]:
+        notes.append(f"With the `dynamics` that the design states, gravity moves {listing(falling)} from rest.")
     return Model(name, mechanism, links, material_names(surfaces), behaviours, contacts, notes)
 
 

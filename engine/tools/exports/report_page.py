@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from ...asset.phrases import kilograms
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
 from ..render.cameras import VIEW_NAMES
@@ -56,6 +57,7 @@ def _header(report: Report) -> Markup:
     figures = {
         "Judge's score": f"{verdict['score']:.2f}" if verdict else "not judged",
         "Error findings": sum(finding["severity"] == "error" for finding in findings),
+        "Mass": kilograms(report["mass_kg"]) if report.get("mass_kg") else "unknown",
         "Estimated cost" if report.get("cost_estimated") else "Cost": _dollars(report.get("cost_usd")),
         "Model calls": report.get("model_calls", 0),
         "Time": _duration(report.get("seconds", 0)),

@@ -5,11 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from ...asset.materials import Material
-from ...geometry.arrays import Array
+from ...geometry.arrays import Array, unit
 from ...geometry.bounds import point_bounds
+from ...geometry.shells import fans
 from ..render.textures import TextureMaps
 from .surfaces import Surface
 from .usda import Prim
+
+HAIR = 5e-6  # of the largest coordinate: enough for single precision to tell two points apart
 
 
 def add_labels(prim: Prim, taxonomy: str, label: str) -> None:
@@ -28,17 +31,39 @@ def add_mesh(parent: Prim, name: str, vertices: Array, triangles: Array) -> Prim
 
 
 def add_surface(parent: Prim, name: str, surface: Surface, material: Prim) -> None:
-    mesh = add_mesh(parent, name, surface.vertices.round(7), surface.triangles)
-    mesh.set("normal3f[]", "normals", surface.normals.astype(float).round(4), "vertex")
-    mesh.set("texCoord2f[]", "primvars:st", surface.uvs.astype(float).round(5), "vertex")
-    # A person's further UV maps, and their vertex colours.
-    for number, layer in enumerate((uvs for n, uvs in enumerate(surface.uv_maps) if n != surface.uv_index), 1):
-        mesh.set("texCoord2f[]", f"primvars:st{number}", layer, "vertex")
-    for number, layer in enumerate(surface.colors):
-        mesh.set("color4f[]", f"primvars:color{number}", layer, "vertex")
+    """Welded and manifold, with indexed values at the corners, as NVIDIA's validator asks."""
+    points, indices = _distinct(surface.vertices, 7)
+    triangles = indices[surface.triangles]
+    kept = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    if not kept.any():
+        return
+    triangles, corners = triangles[kept], surface.triangles[kept].ravel()
+    _, first, faces = np.unique(fans(triangles).ravel(), return_index=True, return_inverse=True)
+    # Where surfaces only touch, each gets a vertex of its own, a hair's breadth into its face.
+    vertices, used = points[triangles.ravel()[first]], triangles.ravel()[first]
+    inwards = unit(points[triangles[first // 3]].mean(axis=1) - vertices)
+    vertices += inwards * (np.bincount(used)[used] > 1)[:, None] * HAIR * max(float(np.abs(points).max()), 0.1)
+    mesh = add_mesh(parent, name, vertices.round(8), faces.reshape(-1, 3))
+    # After `st` come a person's further UV maps, and their vertex colours.
+    uv_maps = [surface.uvs, *(uvs for index, uvs in enumerate(surface.uv_maps) if index != surface.uv_index)]
+    layers = [("normal3f[]", "normals", surface.normals, 4)]
+    layers += [("texCoord2f[]", f"st{number or ''}", uvs, 5) for number, uvs in enumerate(uv_maps)]
+    layers += [("color4f[]", f"color{number}", colors, 4) for number, colors in enumerate(surface.colors)]
+    for kind, primvar, values, digits in layers:
+        distinct, indices = _distinct(values, digits)
+        used, indices = np.unique(indices[corners], return_inverse=True)
+        mesh.set(kind, f"primvars:{primvar}", distinct[used], "faceVarying")
+        mesh.set("int[]", f"primvars:{primvar}:indices", indices)
     mesh.set("uniform bool", "doubleSided", True)
     mesh.schemas.append("MaterialBindingAPI")
     mesh.relate("material:binding", material)
+
+
+def _distinct(rows: Array, digits: int) -> tuple[Array, Array]:
+    """The different rows once rounded, and each row's index among them."""
+    rounded = np.ascontiguousarray(rows.astype(float).round(digits) + 0.0, np.float32)
+    _, first, indices = np.unique(rounded.view(f"V{4 * rows.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return rounded[first].astype(float).round(digits), indices
 
 
 def add_material(scope: Prim, name: str, material: Material, maps: TextureMaps) -> Prim:

@@ -26,7 +26,7 @@ def spelt(kind: str, value: Any) -> str:
         return f"@{value}@"
     rows = np.asarray(value) + 0
     rows = rows if kind.endswith("[]") else rows[None]
-    number = "%d" if element in ("int", "bool") else "%.7g"
+    number = "%d" if element in ("int", "bool") else "%.8g"
     row = f"({','.join([number] * rows.shape[1])})" if rows.ndim > 1 else number
     text = ",".join([row] * len(rows)) % tuple(rows.ravel().tolist())
     return f"[{text}]" if kind.endswith("[]") else text

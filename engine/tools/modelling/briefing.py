@@ -19,6 +19,12 @@ from .swept_boxes import Intrusion, intrusions_into, swept_box
 
 MAX_REGIONS = 4
 MAX_NEIGHBOURS = 12
+SITE_NEEDS = {
+    "handle": "The middle of a grip, with room for fingers, at",
+    "button": "A face to press at",
+    "surface": "A face to set things on at",
+    "cavity": "A hollow around",
+}
 
 _mechanism = lru_cache(maxsize=4)(Mechanism)  # one for all the parts of a design
 
@@ -37,6 +43,7 @@ def part_briefing(assembly: Assembly, part: str) -> str:
             *_meeting_lines(meetings),
             *(f"More copies of {name} meet it in the same way." for name in unlisted),
         ],
+        "Robots will act on it here:": [f"{SITE_NEEDS[site.kind]} {vector(site.xyz)}." for site in entry.sites],
         "How it moves:": list(dict.fromkeys(_motion_lines(mechanism, part))),
         "Parts that move against it (worked out from boxes, so their real shapes may need less room):": list(
             _intrusion_lines(assembly, part, intrusions_into(mechanism, part))

@@ -46,6 +46,7 @@ class Behaviour:
     spring_rest: float = 0.0  # where the spring is slack: beyond the limit, if it presses the joint against that
     rest_friction: float = 0.0  # what keeps it at rest in a format that has no spring
     light_push: float = 0.0  # moves it if it is free
+    falls: bool = False  # from rest, as the design has asked
 
 
 def joint_behaviours(mechanism: Mechanism, inertials: Mapping[str, Inertial]) -> dict[str, Behaviour]:
@@ -149,6 +150,7 @@ def _driver(
         stiffness=stiffness,
         spring_rest=spring_rest,
         rest_friction=max(friction, holding if kind == "spring" else 0),
+        falls=kind != "spring" and falling > friction,
         light_push=3 * max(bearing, IMBALANCE * weight),
     )
 
