@@ -127,6 +127,15 @@ def export(given: Namespace, console: Console) -> int:
     return console.finish(result.exit_status, lines[-1])
 
 
+def follow(given: Namespace, console: Console) -> int:
+    with Blender(resolve_settings(settings_options(given)).blender) as blender:
+        blender.warm_up(trusted=False)
+        from ..workflows.follow import follow
+
+        follow(given.directory, *_setting(given, console, blender), console.on_event)
+    return console.finish(0, "")
+
+
 def simulate(given: Namespace, console: Console) -> int:
     from ..workflows.build import simulate_workspace
 
@@ -162,7 +171,7 @@ COMMANDS |= {
     "export": export,
     "material": build,
     "eval": evaluation,
-    "batch": batch.run,
+    "follow": follow, "batch": batch.run,
     "variants": batch.variants,
     "worker": batch.worker,
 }

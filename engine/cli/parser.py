@@ -62,8 +62,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"opentopos {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *, directory: bool = False, models: bool = False) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary)
+    def command(name: str, summary: str | None, *, directory: bool = False, models: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary) if summary else commands.add_parser(name)
         if directory:
             sub.add_argument("directory", type=Path, metavar="DIR", help="the workspace")
         if models:
@@ -118,6 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
     variants.add_argument("--out", type=Path, metavar="FOLDER", help="default: DIR-variants, beside DIR")
     variants.add_argument("--assets", type=int, metavar="N", help="variants in work at once (default: the cores)")
     variants.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+    command("follow", None, directory=True)  # for the panel's sliders
     commands.add_parser("worker").set_defaults(attached=False)  # one of the processes of `variants`
     for sub in (build, material, variants):
         sub.add_argument("--no-render", action="store_true", help="skip the pictures")

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from ..asset.design import Part
+from ..asset.family import Family
 from ..asset.materials import material_for
 from ..backends.ledger import Ledger
 from ..substrate.files import write_json
@@ -17,6 +18,15 @@ from .sources import mesh_name
 
 _PART_STAGES = {"part": "Modelling parts", "review": "Waiting for your review", "judge_part": "Judging parts"}
 _IN_EVENTS = ("stage", "progress", "done", "total", "seconds", "cost_usd", "model_calls")
+
+
+def _parameters(family: Family) -> dict[str, Any]:
+    return {
+        name: one.model_dump(include={"range", "type", "label", "unit"})
+        | {"value": family.values[name], "default": family.defaults[name], "options": one.choices}
+        | {"decimals": one.decimals}
+        for name, one in family.parameters.items()
+    }
 
 
 class StatusBoard:
@@ -97,6 +107,7 @@ class StatusBoard:
             "parts": [self._part(p, p.name in writing, p.name in failed) for p in (design.parts if design else ())],
             "materials": materials,
             "mass_kg": shown.get("mass_kg"),
+            "parameters": _parameters(run.sources.family()) if design else {},
             "locked_parts": sorted(run.locked_in_the_way),
             "verdict": shown.get("verdict"),
             "findings": shown.get("findings", []),

@@ -54,9 +54,9 @@ class Session:
                     ending = self._stopped(stop)
         except InputError as error:
             with suppress(InputError):
-                self._conclude(Ending(2, "failed", str(error)), save_report)
+                self.conclude(Ending(2, "failed", str(error)), save_report)
             raise
-        return self._conclude(ending, save_report)
+        return self.conclude(ending, save_report)
 
     def withdraw_report(self) -> None:
         """Before an artifact changes, so that no kill leaves a report that says passed of a mixture."""
@@ -83,7 +83,7 @@ class Session:
             write_json(run.workspace.path("run_report.json"), report)
         return report
 
-    def _conclude(self, ending: Ending, save_report: bool) -> RunResult:
+    def conclude(self, ending: Ending, save_report: bool) -> RunResult:
         report = self._report(ending, save_report)
         if save_report:
             self.run.events.emit("ended", passed=ending.passed, stop_reason=ending.stop_reason, message=ending.message)

@@ -51,13 +51,13 @@ def render_part(blender: Blender, workspace: Workspace, assembly: Assembly, part
     return stage.render(blender, [Shot(angle, quality=DRAFT_QUALITY, floor=False) for angle in angles], PART_SIZE)
 
 
-def render_views(blender: Blender, workspace: Workspace, assembly: Assembly) -> list[Path]:
-    """The views of VIEW_NAMES, at rest; none if no part has been built."""
+def render_views(blender: Blender, workspace: Workspace, assembly: Assembly, count: int | None = None) -> list[Path]:
+    """The views of VIEW_NAMES, or the first `count`, at rest; none if no part has been built."""
     stage = _stage(workspace, assembly)
     pictures: Sequence[Path | None] = [None] * len(VIEW_NAMES)
     if stage:
         hero = Shot(hero_angle(stage.extents), quality=HERO_QUALITY)
-        pictures = stage.render(blender, [hero, *map(Shot, OTHER_ANGLES)], VIEW_SIZE)
+        pictures = stage.render(blender, [hero, *map(Shot, OTHER_ANGLES)][:count], VIEW_SIZE)
     published = [_publish(path, workspace.artifact(f"view_{index:03}.png")) for index, path in enumerate(pictures)]
     return [path for path in published if path]
 

@@ -24,6 +24,7 @@ from ...substrate.errors import InputError, Stopped
 from ...substrate.files import patiently, write_file, write_json
 from ...substrate.progress import watching
 from ...substrate.workspace import Workspace
+from ...tools.render.views import render_views
 from ..build import open_workspace
 from ..host import Host
 from .jobs import Job
@@ -159,7 +160,11 @@ class VariantTerms(Terms):
                     return errors[0].message
 
             def work() -> Ending:
-                deliver(run, self.render, self.formats)
+                deliver(run, False, self.formats)
+                if self.render:  # for the gallery; all of a build's pictures would take ten times the variant's work
+                    render_views(run.blender, run.workspace, run.inspector.assemble().assembly, count=1)
+                    with run.store.changing() as state:
+                        state.artifacts["views"] = run.sources.version()
                 return measured_ending(run)
 
             result = session.carry_out(work)
