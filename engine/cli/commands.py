@@ -112,8 +112,9 @@ def check(given: Namespace, console: Console) -> int:
 
     inspection, notes = check(given.directory, *_setting(given, console))
     findings = [finding.model_dump(mode="json") for finding in inspection.findings]
+    found = {"findings": findings, "notes": notes, "design": inspection.assembly.design.model_dump(exclude_none=True)}
     lines = [*finding_lines(findings), *(f"Note     {note}" for note in notes), f"Measured: {inspection.summary}."]
-    console.say(json.dumps({"findings": findings, "notes": notes}, indent=1) if given.json else "\n".join(lines))
+    console.say(json.dumps(found, indent=1) if given.json else "\n".join(lines))
     return console.finish(1 if inspection.errors else 0, lines[-1])
 
 

@@ -5,16 +5,16 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..orchestrator.report import measured_ending
+from ..orchestrator.report import Ending, measured_ending
 from ..substrate.errors import InputError, Stopped
 from ..substrate.events import Listener
 from ..substrate.processes import usable_cores
 from ..substrate.progress import watching
 from ..substrate.workspace import Workspace
-from ..tools.render.scene_file import write_scene
 from .build import open_workspace
 from .host import Host, existing_workspace, ticking
 from .settings import resolve_settings
@@ -24,19 +24,22 @@ QUIET_SECONDS = 0.5  # before the checks begin, so that they take no time from a
 
 
 def follow(directory: Path, options: dict[str, Any], host: Host, tell: Listener) -> None:
-    """Until it is cancelled. Each change is answered with `scene` or `refused`, and `idle` says that work is over."""
+    """Until it is cancelled. Each change is answered with `shown` or `refused`, and `idle` says that work is over."""
     workspace = existing_workspace(directory, with_design=True)
     with host.children(resolve_settings(options).blender) as blender:
+        show_and_check = partial(_show_and_check, workspace, options, replace(host, blender=blender), tell)
         blender.probe()
         tell({"kind": "idle"})
         while not host.cancel.wait(POLL_SECONDS):
-            if _changes(workspace, "json"):
+            if changes := _changes(workspace, "json"):
                 try:
-                    _show_and_check(workspace, options, replace(host, blender=blender), tell)
+                    show_and_check()
                 except InputError as error:
-                    for path in (*_changes(workspace, "refused"), *_changes(workspace, "json")[:1]):
+                    for path in (*changes, *_changes(workspace, "refused")):
                         path.unlink(missing_ok=True)
                     tell({"kind": "refused", "message": str(error).replace(f"{workspace.design_file}: ", "")})
+                    with suppress(InputError):
+                        show_and_check()  # the setting before it, whose checks this one may have cut short
                 if not _changes(workspace, "json"):
                     tell({"kind": "idle"})
 
@@ -56,8 +59,8 @@ def _show_and_check(workspace: Workspace, options: dict[str, Any], host: Host, t
         with ThreadPoolExecutor(usable_cores()) as pool:
             for part in run.sources.part_names():
                 pool.submit(run.inspector.mesh, part)  # the checks tell of one that fails
-        write_scene(workspace, run.inspector.preview())
-        tell({"kind": "scene"})
+        session.conclude(Ending(1, "built", "Not checked yet."), save_report=False)
+        tell({"kind": "shown"})
 
         def is_outdated() -> bool:
             if host.cancel.is_set() or _changes(workspace, "json"):

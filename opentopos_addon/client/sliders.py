@@ -63,6 +63,7 @@ class Sliders:
         for event in events:
             if event.get("kind") == "scene":
                 following.mark_behind(self.folder)
+            elif event.get("kind") == "shown":
                 self.is_awaited = False
             elif event.get("kind") == "refused":
                 self.fault, self.is_awaited = event["message"], False
@@ -72,6 +73,8 @@ class Sliders:
         if outcome:
             self.stop()
             self.fault = outcome.message
+        elif self.runner and not self.is_awaited:
+            self.send()
         return bool(events or outcome)
 
 
