@@ -54,7 +54,9 @@ class OPENTOPOS_OT_variants(Reporting, Operator):
     bl_idname = "opentopos.variants"
     bl_label = "Make Variants"
 
-    directory: StringProperty(name="Workspace", description="If empty, the active asset's", options={"HIDDEN", *UNSAVED})
+    directory: StringProperty(
+        name="Workspace", description="If empty, the active asset's", options={"HIDDEN", *UNSAVED}
+    )
     count: IntProperty(name="Count", default=12, min=1, max=100_000)
     seed: IntProperty(name="Seed", description="The same seed gives the same variants")
     render: BoolProperty(name="Pictures", description="Render each for the gallery", default=True)

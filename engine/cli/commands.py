@@ -172,7 +172,8 @@ COMMANDS |= {
     "export": export,
     "material": build,
     "eval": evaluation,
-    "follow": follow, "batch": batch.run,
+    "follow": follow,
+    "batch": batch.run,
     "variants": batch.variants,
     "worker": batch.worker,
 }

@@ -62,7 +62,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"opentopos {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str | None, *, directory: bool = False, models: bool = False) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str | None, *, directory: bool = False, models: bool = False
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary) if summary else commands.add_parser(name)
         if directory:
             sub.add_argument("directory", type=Path, metavar="DIR", help="the workspace")
