@@ -76,6 +76,7 @@ def _property(name: str, entry: Status, units_per_metre: float) -> Any:
         def write(_: object, value: Any) -> None:
             if (one := sliders.current()) and one.folder not in runs.running and stored(value) != one.value(name):
                 one.move({name: stored(value)})
+                runs.outcomes.pop(one.folder, None)  # it spoke of another setting
                 hurry()
 
         description = f"The design's parameter {name}. The parts follow it, with no model call"

@@ -2,16 +2,17 @@
 
 import bpy
 
-from ..operators import asset, directing, exporting, generate, prompt, review, shapes, viewing
+from ..operators import asset, directing, exporting, generate, parameters, prompt, review, shapes, viewing
 from ..panels import asset as asset_panel
 from ..panels import change as change_panel
 from ..panels import generate as generate_panel
 from ..panels import joints as joints_panel
 from ..panels import materials as materials_panel
+from ..panels import parameters as parameters_panel
 from ..panels import parts as parts_panel
 from ..panels import results as results_panel
 from ..panels import thumbnails
-from . import overlay, preferences, properties
+from . import overlay, parameter_properties, preferences, properties
 from .client import upkeep
 
 CLASSES = (
@@ -24,16 +25,18 @@ CLASSES = (
     *review.CLASSES,
     *shapes.CLASSES,
     *directing.CLASSES,
+    *parameters.CLASSES,
     *viewing.CLASSES,
     *generate_panel.CLASSES,
     *asset_panel.CLASSES,
+    *parameters_panel.CLASSES,
     *parts_panel.CLASSES,
     *materials_panel.CLASSES,
     *joints_panel.CLASSES,
     *results_panel.CLASSES,
     *change_panel.CLASSES,
 )
-SERVICES = (properties, thumbnails, overlay, upkeep)
+SERVICES = (properties, thumbnails, overlay, upkeep, parameter_properties)
 
 
 def register() -> None:

@@ -45,6 +45,7 @@ class OPENTOPOS_OT_reset_parameters(OnAsset, Operator):
     def run_on(self, _context: Context, asset: Asset) -> None:
         parameters = read_status(asset.folder).get("parameters", {})
         sliders.in_sight(asset.folder).move({name: entry["default"] for name, entry in parameters.items()})
+        runs.outcomes.pop(asset.folder, None)
         parameter_properties.hurry()
 
 
@@ -75,7 +76,8 @@ class OPENTOPOS_OT_variants(Reporting, Operator):
         if self.directory:
             folder = user_path(self.directory)
         elif asset := active_asset(context):
-            send_edits(asset)
+            sliders.give_way(asset.folder)
+            send_edits(asset, offered_too=True)
             folder = asset.folder
         else:
             raise InputError("There is no OpenTopos asset in this scene: name a workspace as `directory`")

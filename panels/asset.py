@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Menu, Panel, UILayout
 
-from ..opentopos_addon.client import runs
+from ..opentopos_addon.client import runs, sliders
 from ..opentopos_addon.client.status import Status, is_unfinished
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset, assets_in
@@ -73,6 +73,8 @@ def _draw_result(layout: UILayout, context: Context, asset: Asset, status: Statu
             note(layout, context, "\n".join(notes), "INFO")
     elif outcome and (command != "check" or outcome.is_error):
         paragraph(layout, context, outcome.message, outcome_icon(outcome))
+    elif (moved := sliders.current()) and moved.folder == asset.folder and moved.is_busy:
+        layout.label(text="Checking…", icon="TIME")
     elif is_unfinished(status):
         paragraph(layout, context, status["message"] or "The run was interrupted.", "PAUSE")
     elif status.get("passed"):

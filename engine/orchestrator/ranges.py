@@ -16,7 +16,7 @@ from ..substrate.progress import watching
 from .inspection import Inspector
 from .run import Run
 from .sources import Sources, mesh_name
-from .state import DESIGN, JOINTS, PROVENANCE, FamilyCheck, StateFile
+from .state import DESIGN, JOINTS, OVERRIDES, PROVENANCE, FamilyCheck, StateFile
 
 SAMPLES = 5
 HALVINGS = 3  # a narrowed end gives up at most an eighth of the way to the present value
@@ -149,9 +149,10 @@ class _Trials(threading.Event):
     def _measure(self, values: Setting) -> str | None:
         run, store = self._run, StateFile(self._run.workspace, writable=False)
         sources = Sources(run.workspace, store)
-        reshaped = [mesh_name(part) for part in self._family.part_names if sources.script_blob(part)]
+        unscripted = [part for part in self._family.part_names if not sources.script_blob(part)]
+        reshaped = [mesh_name(name) for name in sources.edited_meshes() if name not in unscripted]
         with store.changing():
-            for name in (JOINTS, PROVENANCE, *reshaped):
+            for name in (JOINTS, PROVENANCE, OVERRIDES, *reshaped):
                 sources.write(name, None)
             sources.write_design(self._family.with_values(values))
         try:

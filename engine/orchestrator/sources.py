@@ -200,7 +200,8 @@ class Sources:
     def held_parameters(self) -> dict[str, list[str]]:
         """By part that the user reshaped: the parameters that its designed shape follows, and it no longer does."""
         family, held = self.family(), {}
-        for part in filter(self.edited_mesh, family.part_names):
+        reshaped = {spelling for name in self.edited_meshes() for spelling in (name, re.sub(r"_\d+$", "", name))}
+        for part in filter(reshaped.__contains__, family.part_names):
             box = [family.written_part(part).get(field) for field in ("box", "world_xyz", "world_extents")]
             followed = family.parameters_in(box) | family.shaping(part)
             held[part] = [name for name in family.parameters if name in followed]

@@ -18,7 +18,7 @@ import bpy
 from ...engine.substrate.errors import InputError
 from ..context import current_context
 from ..scene.assets import Asset, all_assets
-from . import following, undo
+from . import following, sliders, undo
 from .connection import runner_command, runner_environment
 from .runner import BAD_INPUT, STOPPED, Outcome, Runner
 
@@ -57,6 +57,7 @@ def start(subject: Asset | str, arguments: Sequence[str], texts: Mapping[str, st
     key, asset_id = (subject, None) if isinstance(subject, str) else (subject.folder, subject.id)
     if key in running:
         raise InputError(f"OpenTopos is already working on {key}")
+    sliders.give_way(key)
     scratch = tempfile.TemporaryDirectory(prefix="opentopos-", ignore_cleanup_errors=True)
     options = []
     for option, text in (texts or {}).items():
@@ -115,7 +116,7 @@ def tick() -> float | None:
         outcomes[NO_ASSET], hurry, changed = ("load", Outcome(BAD_INPUT, str(error))), False, True
     if changed or started - _last_redraw[0] >= 1:
         _last_redraw[0] = started
-        _redraw_panels()
+        redraw_panels()
     if hurry:
         return 0.001
     return POLL_SECONDS if running or following.is_behind() else None
@@ -173,7 +174,7 @@ def _finish(key: Key, outcome: Outcome) -> None:
         following.mark_behind(key, settled=outcome.exit_status != STOPPED)
 
 
-def _redraw_panels() -> None:
+def redraw_panels() -> None:
     for window in current_context().window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions:
@@ -182,6 +183,7 @@ def _redraw_panels() -> None:
 
 
 def abandon_all() -> None:
+    sliders.close()
     for key, run in running.items():
         _abandon(key, run)
     following.forget()
