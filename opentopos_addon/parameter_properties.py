@@ -4,6 +4,7 @@ Blender fixes a property's range when it is registered, so a timer registers the
 """
 
 import json
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -90,7 +91,7 @@ def _property(name: str, entry: Status, units_per_metre: float) -> Any:
         return EnumProperty(name=label, items=items, **bound(lambda value: numbers.get(value, 0), options.__getitem__))
     lower, upper = entry["range"]
     if entry["type"] == "integer":
-        ends = {"min": -int(-lower // 1), "max": int(upper // 1), "default": int(entry["default"])}
+        ends: dict[str, Any] = {"min": math.ceil(lower), "max": math.floor(upper), "default": int(entry["default"])}
         return IntProperty(name=label, **ends, **bound(int, int))
     scale, decimals = units_per_metre if unit == "m" else 1.0, entry["decimals"]
     subtype: Any = {"m": "DISTANCE", "rad": "ANGLE"}.get(unit, "NONE")

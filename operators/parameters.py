@@ -70,7 +70,7 @@ class OPENTOPOS_OT_variants(Reporting, Operator):
         return runs.BATCH not in runs.running
 
     def invoke(self, context: Context, _event: Event) -> Result:
-        return context.window_manager.invoke_props_dialog(self)
+        return set(context.window_manager.invoke_props_dialog(self))
 
     def run(self, context: Context) -> runs.Key:
         if self.directory:

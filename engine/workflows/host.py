@@ -39,7 +39,7 @@ class Host:
 
 
 @contextmanager
-def ticking(tick: Callable[[], None]) -> Iterator[None]:
+def ticking(tick: Callable[[], object]) -> Iterator[None]:
     over = threading.Event()
 
     def repeat() -> None:
