@@ -1,11 +1,12 @@
 import json
 import math
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
@@ -225,3 +226,28 @@ def test_a_fault_at_one_end_of_a_range_and_an_idle_parameter_are_found_in_the_de
     )[:2]
     assert "Nothing follows the parameter depth" in idle
     assert far.startswith("With width = 0.9") and "contact" in far
+
+
+_KEYS = st.sampled_from(["by", "cases", "else", "when", "count", "chain", "name", "box", "value", "range", "joint"])
+_LEAVES = (
+    st.none() | st.booleans() | st.floats() | st.integers(-1, 3) | st.sampled_from(["width", "knob", "i", "Lid", "[1]"])
+)
+_JUNK = st.recursive(
+    _LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner, max_size=3), max_leaves=6
+)
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_any_slip_in_a_design_is_a_message_and_no_crash(data):
+    holder = design = parametric_chest()
+    while True:
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (holder[key] and isinstance(holder[key], dict | list)) or data.draw(st.integers(0, 3)) == 3:
+            break
+        holder = holder[key]
+    holder[data.draw(st.just(key) | _KEYS) if isinstance(holder, dict) else key] = data.draw(_JUNK)
+    with suppress(InputError):
+        family = Family(design)
+        parts = {one.part.name for one in Assembly.of(family.design()).instances.values()}
+        assert parts <= set(family.part_names) and all(map(family.allows, corners(family, 2)))
