@@ -20,8 +20,8 @@ ROOT = Path(__file__).resolve().parent
 PYTHONS = ("3.11", "3.13")  # Blender 4.2 to 5.0, and 5.1 onwards
 WHEEL_TAGS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux_2_17_x86_64", "manylinux2014_x86_64"),
-    "macos-arm64": ("macosx_11_0_arm64",),
-    "macos-x64": ("macosx_11_0_x86_64",),
+    "macos-arm64": ("macosx_11_0_arm64", "macosx_13_0_arm64"),  # the second for Embree alone, which is loaded late
+    "macos-x64": ("macosx_11_0_x86_64", "macosx_13_0_x86_64"),
     "windows-x64": ("win_amd64",),
 }
 ROOT_FILES = ("__init__.py", "__main__.py", "launch.py", "LICENSE")

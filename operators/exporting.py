@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import EnumProperty, IntProperty, StringProperty
 from bpy.types import Event, Operator
 
 from ..engine.substrate.errors import InputError
@@ -19,13 +19,14 @@ from .asset import start_with_edits
 from .base import OnAsset, Result
 
 FORMATS = (
-    ("glb", "GLB", "For game engines and the web, with an animation for each joint"),
+    ("game", "Game", "A light GLB and FBX, with one baked material, levels of detail, colliders and clips"),
+    ("glb", "GLB", "At full detail, with an animation for each joint"),
     ("usd", "USD", "A .usdz with physics"),
     ("urdf", "URDF", "For ROS and PyBullet, in a folder with its meshes"),
     ("mjcf", "MJCF", "For MuJoCo, in a folder with its meshes"),
     ("blend", "Blend", "The rigged asset alone"),
 )
-SUFFIXES = (".glb", ".usdz", ".urdf", ".xml", ".blend")
+SUFFIXES = (".glb", ".fbx", ".usdz", ".urdf", ".xml", ".blend")
 UNSAVED = {"SKIP_SAVE"}
 
 
@@ -50,7 +51,13 @@ class OPENTOPOS_OT_export(OnAsset, Operator):
     )
     filename: StringProperty(name="Name", description="If empty, the asset's", subtype="FILE_NAME", options=UNSAVED)
     formats: EnumProperty(
-        name="Formats", items=FORMATS, default={name for name, *_ in FORMATS}, options={"ENUM_FLAG", "SKIP_SAVE"}
+        name="Formats",
+        items=FORMATS,
+        default={name for name, *_ in FORMATS} - {"game"},
+        options={"ENUM_FLAG", "SKIP_SAVE"},
+    )
+    triangles: IntProperty(
+        name="Triangles", description="The game export's budget. At 0, as few as show no difference", min=0
     )
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
 
@@ -70,12 +77,18 @@ class OPENTOPOS_OT_export(OnAsset, Operator):
         self.layout.use_property_split = True
         self.layout.column(align=True).prop(self, "formats")
         self.layout.label(text="Shift-click for several", icon="INFO")
+        if "game" in self.formats:
+            self.layout.prop(self, "triangles")
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key:
         formats = [name for name, *_ in FORMATS if name in self.formats]
         if not formats:
             raise InputError("Choose at least one format")
         options = [f"--formats={','.join(formats)}"]
+        if "game" in formats:
+            if not self.directory:
+                raise InputError("Choose a folder for the game export")
+            options += [f"--triangles={self.triangles}"] if self.triangles else []
         if self.directory:
             folder, file = user_path(self.directory), Path(self.filename)
             name = self.filename[: -len(file.suffix)] if file.suffix.lower() in SUFFIXES else self.filename

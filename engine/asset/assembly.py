@@ -1,7 +1,7 @@
 """An asset with its instances, joints and meshes in place: what checks, renders and exports read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,11 +61,18 @@ class Assembly:
 
     def material(self, instance: str, region: str = "") -> Material:
         """A person's mesh may also name another part's own material, or one of the person's looks."""
-        looks, material = self.overrides.looks, material_for(self.design, self.instances[instance].part, region)
+        looks, part = self.overrides.looks, self.instances[instance].part
+        material = material_for(self.design, part, region)
         if region and region not in self.design.materials:
             if region in looks:
                 return material.with_look(region, looks[region])
-            material = self._unnamed_materials.get(region, material)
+            shared = region.partition("-")[0]
+            material = material_for(self.design, part, shared) if shared in self.design.materials else material
+            material = self._unnamed_materials.get(shared, material)
+        if material.wear:  # each mesh has maps of its own
+            first, mesh = self.meshes.get(part.instance_names[0]), self.meshes.get(instance)
+            owner = part.name if first and mesh and first.digest == mesh.digest else instance
+            material = replace(material, name=f"{material.name}-{owner}")
         return material.with_look(material.name, looks[material.name]) if material.name in looks else material
 
     @cached_property

@@ -219,6 +219,7 @@ class Design(Document):
     description: Text = ""
     mounting: Literal["floor", "wall", "handheld"] = "floor"
     mass: Kilograms | None = None
+    triangles: Annotated[int, Field(ge=12)] | None = None  # a budget for the whole asset
     parameters: dict[Name, Choice] = {}
     dimensions: dict[str, Value] = {}
     mirrored: bool = False  # the whole asset, in X, after each instance's placement

@@ -8,6 +8,18 @@ Rgb = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
+class Wear:
+    """How strong each sign of age is; 1 is plain to see."""
+
+    worn: float
+    chipped: float
+    rusty: float
+    dusty: float
+    dirty: float
+    beneath: "Kind | None"  # what shows where a coating is gone
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     family: str
@@ -22,6 +34,8 @@ class Kind:
     tile_size: float = 0.25  # metres that one repeat of the pattern covers
     contrast: float = 1.0
     generic: bool = False  # gives way to a more exact word of its family: "oak wood" is oak
+    glows: bool = False
+    wear: Wear | None = None
 
 
 def _rgb(code: str) -> Rgb:
@@ -88,7 +102,7 @@ KINDS = (
     GLASS,
     replace(GLASS, name="acrylic", words="acrylic|perspex|plexiglass?", density=1190),
     replace(_metal("mirror", "mirror", "eef1f2", 2500, 0.02), family="mirror"),
-    _other("screen", "screen", "screen|display|lcd|oled|touchscreen", "14181f", (2500, 0.4), 0.1),
+    replace(_other("screen", "screen", "screen|display|lcd|oled|touchscreen", "24548f", (2500, 0.4), 0.1), glows=True),
     _other("fabric", "fabric", "fabric|cloth|textile|linen|cotton|wool|felt|canvas|velvet|upholstery|upholstered|tweed"
            "|denim|webbing|rope|carpet", "9a9a96", (150, 0.7), 0.92, "weave", 0.1),
     _other("leather", "leather", "leather|leatherette|suede|vinyl", "7a4a2c", (860, 0.6), 0.5, "leather", 0.12),
@@ -123,5 +137,6 @@ MATERIAL_KINDS = (
     f"({', '.join(kind.name for kind in KINDS if kind.family == 'metal' and not kind.generic)}); "
     'paint over any of them ("painted steel", "powder-coated aluminium"); '
     f"{', '.join(kind.name for kind in KINDS if kind.family not in ('wood', 'metal', 'paint'))}. "
-    "Finishes: matte, satin, gloss, textured, clear, frosted, smoked."
+    "Finishes: matte, satin, gloss, textured, clear, frosted, smoked, glowing. "
+    "For age add worn, chipped, rusty, dusty, dirty or weathered: the engine paints that on, so model none of it."
 )

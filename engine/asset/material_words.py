@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from .material_kinds import COLOR_WORDS, GLASS, KINDS, PAINT, PLASTIC, Kind, Rgb
+from .material_kinds import COLOR_WORDS, GLASS, KINDS, METAL, PAINT, PLASTIC, Kind, Rgb
+from .material_wear import wear_of
 
 _CLAUSE_BREAK = re.compile(r"[,;.()]| (?:with|and|on|over|for|behind|under) ")
 # What follows a material's name when only its look is meant: "brass-coloured", "cherry red".
@@ -17,6 +18,11 @@ _AS_COATING = re.compile(
 _AS_PAINT = re.compile(r" paint\b")
 _COATING_WORDS = {"chromed", "galvanised", "galvanized", "gilt", "gilded", "rubberised", "rubberized", "upholstered"}
 _NO_MATERIAL = re.compile(r"\bmirror (?=polish|finish)|\b\w+ (?:filled|reinforced)\b|\b(?:no|not|without) \w+")
+_GLOWING = (
+    "glow|glowing|lit|illuminated|luminous|emissive|backlit|leds?|bulb|lightbulb|filament|neon (?:tube|sign|light)"
+    "|(?:head|tail)?(?:lamp|light)(?: lens| glass| diffuser)?$"
+)
+LAMPLIGHT, DARK_SCREEN = (1.0, 0.93, 0.78), (0.078, 0.094, 0.122)
 _ROUGHNESS = (
     ("matte?|flat|unglazed|sandblasted|blasted|frosted|raw|rough|weathered|rusty|rusted|suede", 0.68),
     ("satin|semi ?gloss|eggshell|oiled|waxed", 0.42),
@@ -91,6 +97,15 @@ def _finished(kind: Kind, text: str) -> Kind:
     return kind
 
 
+def _lit(kind: Kind, text: str) -> Kind:
+    """A screen is on unless it is said to be off. A brass lamp is brass, and does not glow."""
+    if _says(text, "off|unlit|blank"):
+        return replace(kind, color=DARK_SCREEN, glows=False) if kind.family == "screen" else kind
+    if kind.family in ("plastic", "glass", "paper", "fabric", "rubber") and _says(text, _GLOWING):
+        return replace(kind, glows=True, color=LAMPLIGHT, transparency=0.0)
+    return kind
+
+
 def with_finish(kind: Kind, finish: str) -> Kind:
     return replace(kind, roughness=next(roughness for words, roughness in _ROUGHNESS if _says(finish, words)))
 
@@ -112,12 +127,14 @@ def kind_of(prompt: str) -> Kind:
     text = _NO_MATERIAL.sub("", " ".join(re.sub(r"[-_/]", " ", prompt.lower()).split()))
     surface, bulk, look = _layers(text)
     if surface is None:
-        guess = "metal" if _says(text, "brushed|anodi[sz]ed|knurled") else "plastic"
+        guess = "metal" if _says(text, "brushed|anodi[sz]ed|knurled|rusty|rusted") else "plastic"
         surface = next(kind for kind in KINDS if kind.name == guess) if text else PLASTIC
-    kind = _finished(surface, text)
+    kind = _lit(_finished(surface, text), text)
     red, green, blue = _named_color(text, kind) or (look or kind).color
     if _says(text, "dark"):
         red, green, blue = red * 0.65, green * 0.65, blue * 0.65
-    elif _says(text, "light|pale"):
+    elif _says(text, "light(?!$)|pale"):
         red, green, blue = (value + (1 - value) * 0.3 for value in (red, green, blue))
-    return replace(kind, color=(red, green, blue), density=(bulk or kind).density)
+    # Paint on nothing named is taken to be on steel.
+    wear = wear_of(text, kind, bulk or (METAL if surface is PAINT else kind))
+    return replace(kind, color=(red, green, blue), density=(bulk or kind).density, wear=wear)

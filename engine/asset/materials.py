@@ -6,11 +6,14 @@ import numpy as np
 
 from ..geometry.arrays import Array
 from .design import Color, Design, Part
-from .material_kinds import MATERIAL_KINDS, Pattern
+from .material_kinds import MATERIAL_KINDS, Pattern, Rgb, Wear
 from .material_words import kind_of, with_finish
 from .overrides import Look
 
 __all__ = ["MATERIAL_KINDS", "Material", "linear", "material_for", "srgb"]
+
+WEATHERED_UVS = "Weathered"
+CLEAR_COVERAGE = 0.36
 
 
 def linear(values: Array) -> Array:
@@ -29,7 +32,7 @@ class Material:
     color: Color  # sRGB, the surface's average; its alpha is 1 - transparency
     metallic: float
     roughness: float
-    transparency: float  # alpha blending, which every glTF viewer draws alike
+    transparency: float
     density: float  # kg/m³
     friction: float
     tile_size: float  # metres that one repeat of the maps covers
@@ -37,6 +40,27 @@ class Material:
     contrast: float = 1.0
     tinted: bool = False  # the design gave the colour
     look: Look | None = None  # a person's, in place of the pattern
+    emission: Rgb = (0.0, 0.0, 0.0)  # linear
+    wear: Wear | None = None
+    baked: str = ""  # the key of the maps that show its wear on one mesh
+
+    @property
+    def see_through(self) -> bool:
+        return bool(self.transparency or (self.look and self.look.alpha_map))
+
+    @property
+    def coverage(self) -> float:
+        """glTF's alpha. Glass is part blended and part transmitting, so that it is glass where either is unknown."""
+        return self.color[3] if self.look else round(self.color[3] ** 0.5, 4)
+
+    @property
+    def transmission(self) -> float:
+        return 0.0 if self.look else round(min((1 - self.coverage) / (1 - CLEAR_COVERAGE), 1.0), 2)
+
+    @property
+    def uv_map(self) -> str:
+        """The mesh's first stands in for one that it lacks."""
+        return self.look.uv_map if self.look else WEATHERED_UVS if self.baked else ""
 
     @property
     def linear_color(self) -> Color:
@@ -54,6 +78,7 @@ class Material:
             roughness=look.roughness,
             transparency=1 - look.color[3],
             look=look,
+            emission=look.emission,
         )
 
 
@@ -87,4 +112,13 @@ def material_for(design: Design, part: Part, region: str = "") -> Material:
         pattern=kind.pattern,
         contrast=kind.contrast,
         tinted=color is not None,
+        emission=_glow((red, green, blue), kind.family) if kind.glows else (0.0, 0.0, 0.0),
+        wear=kind.wear,
     )
+
+
+def _glow(color: Rgb, family: str) -> Rgb:
+    """A screen shows its colour. A lamp is as bright as glTF's core allows, unless its colour is nearly black."""
+    light = linear(np.array(color))
+    red, green, blue = (light if family == "screen" else light / max(light.max(), 0.25)).round(4).tolist()
+    return red, green, blue

@@ -85,7 +85,7 @@ def build(given: Namespace, console: Console) -> int:
     """Also `material`. Much of a rebuild is starting Blender and importing the engine, so they go side by side."""
     more = {"render": not given.no_render, "formats": given.formats}
     if given.command == "build":
-        more |= _named(given, "fit_limits", "fit_ranges") | {"values": dict(given.set or ())}
+        more |= _named(given, "fit_limits", "fit_ranges", "triangles") | {"values": dict(given.set or ())}
         if given.name is not None and not given.to:
             raise InputError("--name is for the copies that --to makes: give --to as well.")
     elif given.color or given.finish:

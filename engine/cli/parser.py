@@ -133,6 +133,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     build.add_argument("--to", type=Path, metavar="FOLDER", help="also copy the exports there")
     build.add_argument("--name", help="for the copies (default: the asset's)")
+    build.add_argument("--triangles", type=int, metavar="N", help="a budget for the format `game`")
     build.add_argument("--fit-limits", action="store_true", help="narrow colliding joints to their free range")
     check = command("check", "Measure src/ and list the findings, with no model.", directory=True)
     check.add_argument("--json", action="store_true")

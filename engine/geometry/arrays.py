@@ -27,3 +27,7 @@ def unit(vectors: Array) -> Array:
 def cross(a: Array, b: Array) -> Array:
     """np.cross, without the overhead that dominates on small arrays."""
     return np.asarray(a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]])
+
+
+def dots(a: Array, b: Array) -> Array:
+    return np.asarray(np.einsum("...i,...i", a, b))

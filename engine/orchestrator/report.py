@@ -9,6 +9,7 @@ from ..asset.phrases import counted
 from ..backends.ledger import Ledger
 from ..critic.rubric import Verdict
 from ..tools.physics.mass import world_inertials
+from ..tools.render.figures import rendering_figures
 from .agents.judges import part_verdict
 from .executor import failures, outdated_artifacts
 from .inspection import Inspection
@@ -17,6 +18,7 @@ from .planning import plan_has
 from .ranges import standing_check
 from .run import Run
 from .state import same_shapes
+from .triangle_budget import asked_budget
 
 REPORT_VERSION = 1
 _WHY_IT_ENDED = {
@@ -66,8 +68,10 @@ def measured_ending(run: Run) -> Ending:
 
 
 def _over_budget(run: Run, inspection: Inspection | None) -> list[Finding]:
-    count, budget = inspection.triangles if inspection else 0, run.state.triangles
-    message = f"It has {count:,} triangles, over the budget of {budget or 0:,}."
+    count, budget = (
+        (inspection.triangles, asked_budget(run.state, inspection.assembly.design)) if inspection else (0, 0)
+    )
+    message = f"It has {count:,} triangles, over the budget of {budget or 0:,}. The game export brings it within that."
     return [Finding(code="triangles", severity="warning", message=message)] if budget and count > budget else []
 
 
@@ -123,6 +127,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "replay": state.replay,
         "verdict": ending.verdict.model_dump(mode="json") if ending.verdict else None,
         "findings": [finding.model_dump(mode="json") for finding in findings],
+        "rendering": rendering_figures(run.workspace, ending.inspection.assembly) if ending.inspection else None,
         "narrowed": narrowed_shares(run.sources) if has_design else {},
         "parameters": run.sources.design().parameters if has_design else {},
         "mass_kg": _mass(run, ending.inspection),

@@ -110,6 +110,7 @@ class StatusBoard:
             "parameters": _parameters(run.sources.family()) if design else {},
             "locked_parts": sorted(run.locked_in_the_way),
             "verdict": shown.get("verdict"),
+            "rendering": shown.get("rendering"),
             "findings": shown.get("findings", []),
             "views": [name for name in shown.get("files", ()) if name.startswith("artifacts/view_")],
             "can_restore": bool(state.revisions),

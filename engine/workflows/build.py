@@ -15,10 +15,14 @@ from ..orchestrator.narrowing import narrow_limits, widen_limits
 from ..orchestrator.report import Ending, measured_ending
 from ..orchestrator.run import Run
 from ..orchestrator.tool_tasks import EXPORTS
+from ..orchestrator.triangle_budget import asked_budget
 from ..substrate.documents import validate
 from ..substrate.errors import InputError
+from ..substrate.files import real_path
+from ..substrate.progress import watching
 from ..tools.exports.destination import Destination, copy_exports
 from ..tools.exports.frames import identifier
+from ..tools.exports.stamps import Export
 from .host import Host, existing_workspace
 from .session import RunResult, Session, open_session
 from .settings import resolve_settings
@@ -50,9 +54,15 @@ def build(
     material: dict[str, Any] | None = None,
     values: dict[str, Any] | None = None,
     destination: Destination | None = None,
+    triangles: int | None = None,
 ) -> RunResult:
     """`material` holds the `material`, `color` and `finish` of a change to make first, and `values` parameters'."""
-    checked_formats(formats or ())
+    for_game = "game" in (formats or ())  # which is no artifact, but is written straight to the destination
+    formats = formats and checked_formats([name for name in formats if name != "game"])
+    if for_game and destination is None:
+        raise InputError("The game export needs a folder: give --to as well.")
+    if triangles is not None and (triangles < 1 or not for_game):
+        raise InputError("--triangles is a budget, of at least 1, for --formats game.")
 
     def work(run: Run) -> Ending:
         if fit_limits:
@@ -72,8 +82,16 @@ def build(
             return ending
         name = destination.name or identifier(run.sources.design().robot_name)
         made = [patterns for kind, (patterns, _) in EXPORTS.items() if kind in run.export_notes]
-        files = listing([file.name for file in copy_exports(run.workspace, made, destination.folder, name)])
-        return replace(ending, message=f"{ending.message} Wrote {files or 'nothing'} to {destination.folder}.")
+        written, figures = copy_exports(run.workspace, made, destination.folder, name), ""
+        if for_game:
+            stem = f"{name}_game" if "glb" in run.export_notes else name
+            try:
+                game = _export_game(run, real_path(destination.folder), stem, triangles)
+            except InputError as error:  # no fault of the asset's, whose verdict stands
+                return replace(ending, exit_status=2, message=str(error))
+            written, figures = [*written, *filter(None, [game.path]), game.companions[0]], f" {' '.join(game.notes)}"
+        files = listing([file.name for file in written]) or "nothing"
+        return replace(ending, message=f"{ending.message} Wrote {files} to {destination.folder}.{figures}")
 
     with open_workspace(directory, options, host) as session:
         for action, fields in (("parameters", values and {"values": values}), ("material", material)):
@@ -82,6 +100,16 @@ def build(
                     decision = validate({"action": action, **fields}, Decision, f"the {action}")
                     decide(session.run.workspace, session.run.sources, decision)
         return session.carry_out(lambda: work(session.run))
+
+
+def _export_game(run: Run, folder: Path, name: str, triangles: int | None) -> Export:
+    from ..tools.exports.game.game_export import export_game
+
+    inspection, budget = run.inspector.assemble(), triangles or asked_budget(run.state, run.sources.design())
+    if inspection.missing_parts:
+        raise InputError(inspection.errors[0].message)
+    with watching(run.cancel, lambda *_: None):
+        return export_game(run.blender, run.workspace, inspection.assembly, folder, budget, name)
 
 
 def refresh(directory: Path, options: dict[str, Any], host: Host) -> RunResult:

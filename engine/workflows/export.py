@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..asset.finding import Finding
+from ..orchestrator.state import StateFile
+from ..orchestrator.triangle_budget import asked_budget
 from ..substrate.errors import InputError
 from ..substrate.files import real_path
 from ..tools.exports.targets import TARGETS, Shipment
@@ -33,7 +35,7 @@ def export(
     folder = real_path(folder)
     if folder.is_file():
         raise InputError(f"{folder}: this is a file, where a folder is needed.")
-    with measuring(directory, options, host) as (workspace, _, inspector, blender):
+    with measuring(directory, options, host) as (workspace, sources, inspector, blender):
         if (
             any(folder.is_relative_to(workspace.path(own)) for own in ("src", "cache"))
             or folder == workspace.artifact()
@@ -42,6 +44,7 @@ def export(
         inspection = inspector.inspect()
         if inspection.missing_parts:
             raise InputError(f"{directory}: {inspection.errors[0].message}")
+        triangles = triangles or asked_budget(StateFile(workspace, writable=False).state, sources.design())
         written = write(Shipment(workspace, inspection.assembly, blender, folder, triangles))
     files = [*filter(None, [written.path]), *written.companions]
     return ExportResult(files, written.notes, [*inspection.errors, *written.findings])

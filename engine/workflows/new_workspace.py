@@ -13,6 +13,7 @@ from ..critic.rubric import Rubric
 from ..orchestrator.inspection import MAX_ASSET_TRIANGLES
 from ..orchestrator.planning import default_plan, read_plan, save_plan
 from ..orchestrator.state import StateFile
+from ..orchestrator.triangle_budget import MIN_TRIANGLES
 from ..substrate.documents import read_bytes, read_document
 from ..substrate.errors import InputError
 from ..substrate.files import digest, patiently, write_file
@@ -23,7 +24,6 @@ from .settings import Settings, remember_settings
 
 MAX_PROMPT_CHARACTERS = 20_000
 MAX_REFERENCES = 8
-MIN_TRIANGLES = 12
 
 
 @dataclass(frozen=True)

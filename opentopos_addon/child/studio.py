@@ -109,12 +109,17 @@ class Studio:
         tree = material.node_tree
         material.cycles.emission_sampling = "NONE"
         shader, output = (next(n for n in tree.nodes if n.type == t) for t in ("BSDF_PRINCIPLED", "OUTPUT_MATERIAL"))
-        base, alpha = socket(shader.inputs, "Base Color"), socket(shader.inputs, "Alpha").default_value
+        base, alpha = socket(shader.inputs, "Base Color"), material.diffuse_color[3]
         color = base.links[0].from_socket if base.links else tuple(base.default_value)[:3]
         ambient = _node(tree, "VectorMath", color, (AMBIENT,) * 3, (VEIL,) * 3)
         ambient.node.operation = "MULTIPLY_ADD"
-        tree.links.new(ambient, socket(shader.inputs, "Emission Color"))
-        socket(shader.inputs, "Emission Strength").default_value = 1
+        glow, strength = (socket(shader.inputs, name) for name in ("Emission Color", "Emission Strength"))
+        if strength.default_value:
+            ambient = _node(
+                tree, "VectorMath", ambient, glow.links[0].from_socket if glow.links else glow.default_value[:3]
+            )
+        tree.links.new(ambient, glow)
+        strength.default_value = 1
         if alpha < 1:
             tree.links.new(self._see_through(tree, material, alpha), output.inputs[0])
         elif material.metallic > 0.5 and material.roughness < SMOOTHEST_TRACED:

@@ -35,14 +35,15 @@ def _image(tree: Any, path: Path, y: int, is_data: bool, uvs: Any) -> Any:
     return node.outputs[0]
 
 
-def _uvs(tree: Any, look: dict[str, Any]) -> Any:
+def _uvs(tree: Any, name: str, look: dict[str, Any]) -> Any:
     """None if the mesh's first UV map will do as it is."""
-    if not look or (look["uv_map"], look["uv_scale"], look["uv_offset"]) == ("", [1, 1], [0, 0]):
+    scale, offset = look.get("uv_scale", [1, 1]), look.get("uv_offset", [0, 0])
+    if (name, scale, offset) == ("", [1, 1], [0, 0]):
         return None
     layer, mapping = _node(tree, "ShaderNodeUVMap", -1000, 200), _node(tree, "ShaderNodeMapping", -800, 200)
-    layer.uv_map = look["uv_map"]
-    socket(mapping.inputs, "Scale").default_value = (*look["uv_scale"], 1)
-    socket(mapping.inputs, "Location").default_value = (*look["uv_offset"], 0)
+    layer.uv_map = name
+    socket(mapping.inputs, "Scale").default_value = (*scale, 1)
+    socket(mapping.inputs, "Location").default_value = (*offset, 0)
     tree.links.new(layer.outputs[0], mapping.inputs[0])
     return mapping.outputs[0]
 
@@ -82,12 +83,13 @@ def fill_material(material: Any, entry: dict[str, Any], root: Path) -> None:
     color, metallic, roughness, opacity, glow = (
         socket(shader.inputs, name) for name in ("Base Color", "Metallic", "Roughness", "Alpha", "Emission Color")
     )
-    color.default_value, opacity.default_value = (*entry["color"][:3], 1.0), alpha
+    color.default_value, opacity.default_value = (*entry["color"][:3], 1.0), entry.get("coverage", alpha)
+    socket(shader.inputs, "Transmission Weight").default_value = entry.get("transmission", 0)
     metallic.default_value, roughness.default_value = entry["metallic"], entry["roughness"]
-    if any(look.get("emission", ())):
-        glow.default_value, socket(shader.inputs, "Emission Strength").default_value = (*look["emission"], 1), 1
+    if any(entry.get("emission", ())):
+        glow.default_value, socket(shader.inputs, "Emission Strength").default_value = (*entry["emission"], 1), 1
 
-    uvs = _uvs(tree, look)
+    uvs = _uvs(tree, entry.get("uv_map", ""), look)
     if entry["base_color_map"]:
         picture = _image(tree, root / entry["base_color_map"], 400, False, uvs)
         tree.links.new(picture, color)

@@ -135,3 +135,18 @@ def test_a_click_on_the_object_that_was_active_before_chooses_its_asset_again(tm
     assert load(tmp_path / "second").folder == tmp_path / "second"
     bpy.context.view_layer.objects.active = lid
     assert active_asset(bpy.context).folder == tmp_path / "first"
+
+
+@pytest.mark.slow
+def test_the_game_export_meets_its_budget_and_a_refusal_leaves_the_verdict(tmp_path):
+    load(tmp_path / "chest")
+    given = {"directory": str(tmp_path / "game"), "filename": "Prop", "formats": {"game"}}
+    with pytest.raises(RuntimeError, match="The least that can be had"):
+        ops.export(**given, triangles=2)
+    assert read_status(tmp_path / "chest")["passed"]
+    assert not (tmp_path / "game").exists()
+    ops.export(**given, triangles=100)
+    assert (tmp_path / "game/Prop.fbx").is_file()
+    triangles = json.loads((tmp_path / "game/Prop.json").read_bytes())["lods"][0]["triangles"]
+    assert 0 < triangles <= min(100, read_status(tmp_path / "chest")["rendering"]["triangles"])
+    assert f"{triangles} triangles, 2 draw calls" in read_status(tmp_path / "chest")["message"]

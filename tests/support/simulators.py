@@ -352,14 +352,14 @@ def urdf_errors(folder):
     return done.stderr.splitlines() or ([] if done.returncode == 0 else [f"status {done.returncode}"])
 
 
-def gltf_errors(folder):
+def gltf_errors(folder, name="object.glb"):
     """The errors and warnings of Khronos' validator."""
     modules = os.environ.get("OPENTOPOS_TEST_NODE_MODULES")
     if not modules or not shutil.which("node"):
         pytest.skip("needs node, and gltf-validator in $OPENTOPOS_TEST_NODE_MODULES")
     script = """require(process.argv[1]).validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[2])))
         .then(report => console.log(JSON.stringify(report.issues.messages.filter(m => m.severity < 2))))"""
-    command = ["node", "-e", script, Path(modules).resolve() / "gltf-validator", Path(folder) / "object.glb"]
+    command = ["node", "-e", script, Path(modules).resolve() / "gltf-validator", Path(folder) / name]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

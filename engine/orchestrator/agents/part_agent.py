@@ -3,7 +3,7 @@
 import re
 
 from ...asset.assembly import Assembly
-from ...asset.design import Part
+from ...asset.design import Design, Part
 from ...asset.parameters import setting_text
 from ...critic.design.misplaced_sites import site_faults
 from ...critic.part.bbox import check_box
@@ -23,10 +23,13 @@ from ..descriptions import bullets, describe_neighbours
 from ..part_settings import describe_dimensions, describe_family, home_of, other_settings
 from ..plan import Task
 from ..run import Run
+from ..triangle_budget import asked_budget, share_of
 from .design_agent import references_note
 
 # Worse than any number of missed measurements.
 DID_NOT_RUN = 1000
+# A part goes back for having this many times its share of triangles. Less is left to the game export to decimate.
+TOO_HEAVY = 2
 MAX_FAULTY_SETTINGS = 2  # more would say the same again
 
 
@@ -90,13 +93,8 @@ def await_review(run: Run, task: Task) -> str | None:
         run.wait_for_user("Parts await your review: resume in Blender's panel, or with --no-review.")
 
 
-def _triangle_share(run: Run, part: Part) -> str:
-    """Larger parts get more of the budget, in proportion to their size."""
-    if not run.state.triangles:
-        return ""
-    whole = sum(sum(other.world_extents) * len(other.instance_names) for other in run.sources.design().parts)
-    share = max(12, round(run.state.triangles * sum(part.world_extents) / (whole or 1), -1))
-    return f"This part's share of the triangle budget is about {share:.0f}, for one copy."
+def _triangle_share(run: Run, design: Design, part: Part) -> int | None:
+    return (budget := asked_budget(run.state, design)) and share_of(budget, design, part)
 
 
 def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
@@ -118,7 +116,8 @@ def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
         neighbours=describe_neighbours(blueprint, part.name),
     )
     goal = sections(goal, describe_family(family, design, part.name))
-    return sections(*(skill.text for skill in skills), goal, _triangle_share(run, part), references_note(run))
+    budget = prompt("part_budget", share=str(share)) if (share := _triangle_share(run, design, part)) else ""
+    return sections(*(skill.text for skill in skills), goal, budget, references_note(run))
 
 
 def _faults(blueprint: Assembly, part: Part, mesh: Mesh) -> tuple[bool, list[str]]:
@@ -157,7 +156,7 @@ def _faults_elsewhere(run: Run, home: Assembly, part: str, source: str, reads: l
 
 def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> str:
     blueprint, brief = home_of(run.sources, part.name) or run.sources.blueprint(), run.sources.brief(part.name)
-    told_of_others = False
+    told_of_others, share = False, _triangle_share(run, blueprint.design, part)
     told = surroundings(run.sources, part.name)
     with run.store.changing() as state:
         moved = state.part(part.name).surroundings.setdefault(call_id, told) != told  # since the conversation began
@@ -178,10 +177,13 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
         with run.store.changing() as state:
             if (record := state.part(part.name)).first_try_ran is None:
                 record.first_try_ran, record.first_try_box = ran, met_box
-        if not faults and (elsewhere := _faults_elsewhere(run, blueprint, part.name, source, reads)):
+        lesser = [] if faults else _faults_elsewhere(run, blueprint, part.name, source, reads)
+        if not faults and share and len(mesh.triangles) > TOO_HEAVY * share:
+            lesser.append(f"It has {len(mesh.triangles):,} triangles, where its share of the budget is {share:,}.")
+        if lesser:
             # One turn at most goes to these, and they count for less than any fault of the part that was asked for.
-            feedback, told_of_others = "" if told_of_others else prompt("part_faults", faults=bullets(elsewhere)), True
-            return Measured((source, ran), feedback, len(elsewhere) / (len(elsewhere) + 1))
+            feedback, told_of_others = "" if told_of_others else prompt("part_faults", faults=bullets(lesser)), True
+            return Measured((source, ran), feedback, len(lesser) / (len(lesser) + 1))
         feedback = prompt("part_faults", faults=bullets(faults) if ran else faults[0]) if faults else ""
         return Measured((source, ran), feedback, len(faults) + (0 if met_box else 10) if ran else DID_NOT_RUN)
 

@@ -12,6 +12,7 @@ from ...geometry.arrays import Array
 
 # No format takes a negative scale well: a mirrored instance gets a mesh with this applied, and a plain rotation.
 FLIP = np.diag([-1.0, 1.0, 1.0, 1.0])
+Y_UP = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, -1.0, 0.0]])
 
 
 def is_mirrored(instance: Instance) -> bool:

@@ -18,12 +18,25 @@ _SHAPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
 class Gltf:
     def __init__(self) -> None:
         self.lists: dict[str, list[Any]] = defaultdict(list)
+        self.extensions: dict[str, Any] = {}  # the document's own
         self._binary = bytearray()
         self._textures: dict[Path, int] = {}
 
     def add(self, kind: str, **entry: Any) -> int:
         self.lists[kind].append(entry)
         return len(self.lists[kind]) - 1
+
+    def attach(self, parent: int, child: int) -> None:
+        self.lists["nodes"][parent].setdefault("children", []).append(child)
+
+    def extension(self, name: str, **fields: Any) -> dict[str, Any]:
+        """The `extensions` of an entry."""
+        if name not in self.lists["extensionsUsed"]:
+            self.lists["extensionsUsed"].append(name)
+        return {name: fields}
+
+    def indices(self, triangles: Array) -> int:
+        return self.accessor(triangles.ravel(), INDEX_DATA, "<u2" if triangles.max() < 65535 else "<u4")
 
     def accessor(self, values: Array, target: int | None = None, component: str = "<f4", bounded: bool = False) -> int:
         rows = np.ascontiguousarray(values, component).reshape(len(values), -1)
@@ -41,6 +54,7 @@ class Gltf:
 
     def to_bytes(self) -> bytes:
         document: dict[str, Any] = {"asset": {"version": "2.0", "generator": "OpenTopos"}, "scene": 0, **self.lists}
+        document |= {"extensions": self.extensions} if self.extensions else {}
         chunks = b""
         if self._binary:
             document["buffers"] = [{"byteLength": len(self._binary)}]

@@ -8,8 +8,6 @@ from ...asset.overrides import Look
 from ..render.textures import TextureMaps
 from .gltf import Gltf
 
-TRANSFORM = "KHR_texture_transform"
-
 
 def add_material(gltf: Gltf, material: Material, name: str, maps: TextureMaps, uv_index: int) -> int:
     look = material.look or Look()
@@ -18,13 +16,12 @@ def add_material(gltf: Gltf, material: Material, name: str, maps: TextureMaps, u
         entry: dict[str, Any] = gltf.texture(path) | ({"texCoord": uv_index} if uv_index else {})
         if (look.uv_scale, look.uv_offset) != ((1, 1), (0, 0)):
             offset = [look.uv_offset[0], 1 - look.uv_offset[1] - look.uv_scale[1]]  # glTF's V points down
-            entry["extensions"] = {TRANSFORM: {"scale": look.uv_scale, "offset": offset}}
-            gltf.lists["extensionsUsed"] = list(dict.fromkeys([*gltf.lists["extensionsUsed"], TRANSFORM]))
+            entry["extensions"] = gltf.extension("KHR_texture_transform", scale=look.uv_scale, offset=offset)
         return entry
 
-    pbr: dict[str, Any] = {"baseColorFactor": list(material.linear_color)}
+    pbr: dict[str, Any] = {"baseColorFactor": [*material.linear_color[:3], material.coverage]}
     if maps.base_color:
-        pbr = {"baseColorFactor": [1, 1, 1, material.color[3]], "baseColorTexture": texture(maps.base_color)}
+        pbr = {"baseColorFactor": [1, 1, 1, material.coverage], "baseColorTexture": texture(maps.base_color)}
     if maps.metallic_roughness:
         pbr["metallicRoughnessTexture"] = texture(maps.metallic_roughness)
     else:
@@ -32,9 +29,11 @@ def add_material(gltf: Gltf, material: Material, name: str, maps: TextureMaps, u
     fields: dict[str, Any] = {"normalTexture": texture(maps.normal)} if maps.normal else {}
     if maps.emission:
         fields.update(emissiveTexture=texture(maps.emission), emissiveFactor=[1, 1, 1])
-    elif any(look.emission):
-        fields["emissiveFactor"] = look.emission
-    if material.transparency or look.alpha_map:
+    elif any(material.emission):
+        fields["emissiveFactor"] = material.emission
+    if material.see_through:
         fields["alphaMode"] = "BLEND"
+    if material.transmission:
+        fields["extensions"] = gltf.extension("KHR_materials_transmission", transmissionFactor=material.transmission)
     # Scripts leave open sheets and faces wound the wrong way, which Blender shows from both sides.
     return gltf.add("materials", name=name, pbrMetallicRoughness=pbr, doubleSided=True, **fields)

@@ -105,6 +105,7 @@ def _add_assets(assets: Element, model: Model, files: MeshFiles) -> None:
         texture = _asset(model, files.textures[material]) if material in files.textures else None
         color = (1, 1, 1, material.color[3]) if texture else material.color
         gloss = {"shininess": 1 - material.roughness, "specular": 0.2 + 0.6 * material.metallic}
+        gloss |= {"emission": max(material.emission)} if any(material.emission) else {}
         add(assets, "material", name=f"{model.name}.{name}", rgba=color, texture=texture, **gloss)
     for file in dict.fromkeys(file for visuals in files.visuals.values() for file, _ in visuals):
         add(assets, "mesh", name=_asset(model, file), file=file, inertia="shell")

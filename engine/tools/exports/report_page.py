@@ -62,6 +62,9 @@ def _header(report: Report) -> Markup:
         "Model calls": report.get("model_calls", 0),
         "Time": _duration(report.get("seconds", 0)),
     }
+    if drawn := report.get("rendering"):
+        figures |= {"Triangles": f"{drawn['triangles']:,}", "Draw calls": drawn["draw_calls"]}
+        figures["Texture size"] = f"{drawn['texture_size']} px" if drawn["texture_size"] else "none"
     return _tag(
         "header",
         _tag("h1", report.get("name"), " ", _tag("span", outcome, class_=f"badge {tone}")),

@@ -16,6 +16,7 @@ from ...substrate.files import digest
 from ...substrate.workspace import Workspace
 from ..render.look_maps import LookMaps
 from ..render.textures import mesh_uvs
+from ..render.weathering import weathered
 from .frames import identifier, is_mirrored, unused
 
 
@@ -44,8 +45,9 @@ def surfaces_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Surf
     """By instance; empty for one that has no mesh."""
     surfaces: dict[str, list[Surface]] = {name: [] for name in assembly.instances}
     shared: dict[tuple[str, bool, tuple[Material, ...]], list[Surface]] = {}
-    for name, mesh in assembly.meshes.items():
-        looks = tuple(_exported(workspace, material) for material in assembly.materials(name))
+    for name in assembly.meshes:
+        mesh, materials = weathered(workspace, assembly, name)
+        looks = tuple(_exported(workspace, material) for material in materials)
         mirrored = is_mirrored(assembly.instances[name])
         if (mesh.digest, mirrored, looks) not in shared:
             shared[mesh.digest, mirrored, looks] = _surfaces(workspace, mesh, looks, mirrored)
@@ -56,7 +58,9 @@ def surfaces_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Surf
 def material_names(surfaces: dict[str, list[Surface]]) -> dict[Material, str]:
     names: dict[Material, str] = {}
     for material in dict.fromkeys(surface.material for found in surfaces.values() for surface in found):
-        names[material] = unused(identifier(material.name) if material.look else material.name, names.values())
+        names[material] = unused(
+            identifier(material.name) if material.look or material.wear else material.name, names.values()
+        )
     return names
 
 
@@ -74,7 +78,7 @@ def _surfaces(workspace: Workspace, mesh: Mesh, looks: tuple[Material, ...], mir
             layers = np.split(corners, ends, axis=1)[1:-1]
             uv_maps, colors = ([layer for layer in layers if layer.shape[1] == width] for width in (2, 4))
             look = looks[group].look or Look()
-            index = list(mesh.uv_maps).index(look.uv_map) if look.uv_map in mesh.uv_maps else 0
+            index = list(mesh.uv_maps).index(looks[group].uv_map) if looks[group].uv_map in mesh.uv_maps else 0
             uvs = (uv_maps[index] * look.uv_scale + look.uv_offset).astype(np.float32)
             name = digest(key, group, mirrored, index, look.uv_scale, look.uv_offset)
             surfaces.append(Surface(name, looks[group], *geometry, uvs, triangles, uv_maps, index, colors))

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...asset.assembly import Assembly
 from ...substrate.blender import Blender
 from ...substrate.workspace import Workspace
+from .game.game_export import export_game
 from .model import Model, model_of
 from .pybullet_urdf import export_for_pybullet
 from .robosuite_object import export_for_robosuite
@@ -27,7 +28,12 @@ def _simulated(write: Callable[[Workspace, Model, Path], Export]) -> Callable[[S
     return lambda shipment: write(shipment.workspace, model_of(shipment.workspace, shipment.assembly), shipment.folder)
 
 
+def _game(shipment: Shipment) -> Export:
+    return export_game(shipment.blender, shipment.workspace, shipment.assembly, shipment.folder, shipment.triangles)
+
+
 TARGETS: dict[str, Callable[[Shipment], Export]] = {
+    "game": _game,
     "ros2": _simulated(export_ros_package),
     "robosuite": _simulated(export_for_robosuite),
     "pybullet": _simulated(export_for_pybullet),

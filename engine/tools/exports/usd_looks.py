@@ -77,8 +77,8 @@ def add_material(scope: Prim, name: str, material: Material, maps: TextureMaps) 
     surface.set("float", "inputs:opacity", material.color[3])
     surface.set("float", "inputs:metallic", material.metallic)
     surface.set("float", "inputs:roughness", material.roughness)
-    if material.look:
-        surface.set("color3f", "inputs:emissiveColor", material.look.emission)
+    if material.look or any(material.emission):
+        surface.set("color3f", "inputs:emissiveColor", material.emission)
     if not (files := {role: path for role, path in vars(maps).items() if path}):
         return prim
     reader = _shader(prim, "Coordinates", "UsdPrimvarReader_float2")

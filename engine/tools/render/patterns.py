@@ -9,24 +9,34 @@ import numpy as np
 from ...asset.material_kinds import Pattern
 from ...geometry.arrays import Array
 
+WOOD_SHAPE = (2048, 1024)  # a third of a millimetre across the grain
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Square fields around zero; None where the pattern leaves that property even."""
+    """Fields around zero; None where the pattern leaves that property even."""
 
     shade: Array | None = None  # logarithm of the change in brightness
     roughness: Array | None = None
     height: Array | None = None  # in pixels
 
 
-def _noise(size: int, seed: int, along: float, across: float | None = None) -> Array:
+def _noise(size: int, seed: int, along: float, across: float | None = None, rows: int | None = None) -> Array:
     """Unit-variance noise with up to about `along` waves in a row, and `across` in a column."""
-    white = np.random.RandomState(seed).standard_normal((size, size))  # a stream that numpy never changes
-    columns, rows = np.fft.rfftfreq(size, 1 / size)[None], np.fft.fftfreq(size, 1 / size)[:, None]
-    spectrum = np.fft.rfft2(white) * np.exp(-((columns / along) ** 2) - (rows / (across or along)) ** 2)
+    shape = rows or size, size
+    white = np.random.RandomState(seed).standard_normal(shape)  # a stream that numpy never changes
+    sideways, upright = np.fft.rfftfreq(size, 1 / size)[None], np.fft.fftfreq(shape[0], 1 / shape[0])[:, None]
+    spectrum = np.fft.rfft2(white) * np.exp(-((sideways / along) ** 2) - (upright / (across or along)) ** 2)
     spectrum[0, 0] = 0
-    field = np.fft.irfft2(spectrum, (size, size))
+    field = np.fft.irfft2(spectrum, shape)
     return np.asarray(field / field.std())
+
+
+def _finer(field: Array) -> Array:
+    """The same waves, at the size of wood's map."""
+    for axis, size in enumerate(WOOD_SHAPE):
+        field = np.fft.irfft(np.fft.rfft(field, axis=axis), size, axis) * (size / field.shape[axis])
+    return field.astype(np.float32)
 
 
 def _clouds(size: int, seed: int, waves: float, octaves: int) -> Array:
@@ -34,16 +44,19 @@ def _clouds(size: int, seed: int, waves: float, octaves: int) -> Array:
 
 
 def _wood() -> Surface:
-    size = 512
-    across = np.arange(size)[:, None] / size
+    size, rows = 512, WOOD_SHAPE[0]
+    across = np.arange(rows, dtype=np.float32)[:, None] / rows
     # Growth rings cut at a slant: close lines, which open into arches where the slow noise cancels the ramp.
-    rings = 58 * across + 1.9 * _noise(size, 1, 1.0, 5.5) + 0.22 * _noise(size, 2, 3, 22)
-    phase = (rings + 0.05 * _noise(size, 3, 14, 150)) % 1
-    latewood = np.minimum(phase / 0.8, (1 - phase) / 0.2) ** 2.2
-    strength = np.clip(1 + 0.35 * _noise(size, 4, 2, 12), 0.2, 2)
-    pores = np.clip(_noise(size, 5, 22, 260) - 0.7, 0, 2)
-    bands = 0.055 * _noise(size, 6, 1, 9) + 0.04 * _noise(size, 7, 2.5, 70)
-    return Surface(shade=bands - 0.3 * latewood * strength - 0.1 * pores, height=-0.06 * pores[::2, ::2])
+    bends = 1.9 * _noise(size, 1, 1.0, 5.5) + 0.22 * _noise(size, 2, 3, 22) + 0.035 * _noise(size, 3, 14, 150)
+    fibres = _finer(_noise(256, 8, 26, 800, rows))
+    phase = (58 * across + _finer(bends) + 0.03 * fibres) % 1
+    latewood = np.minimum(phase / 0.9, (1 - phase) / 0.1) ** 2.6
+    strength = np.clip(1 + 0.35 * _finer(_noise(64, 4, 2, 12)), 0.2, 2)
+    # Pores are short dashes, crowded along each ring.
+    pores = np.clip(_finer(_noise(size, 5, 90, 900, rows)) + 1.1 * latewood - 1.35, 0, 1.2)
+    bands = _finer(0.055 * _noise(size, 6, 1, 9) + 0.04 * _noise(size, 7, 2.5, 70))
+    shade = bands + 0.045 * fibres - 0.27 * latewood * strength - 0.27 * pores
+    return Surface(shade=shade, height=-0.1 * (pores[::2, ::2] + pores[1::2, ::2]))
 
 
 def _brushed() -> Surface:

@@ -14,6 +14,7 @@ from ...substrate.cache import Cache
 from ...substrate.files import digest, write_file, write_json
 from ...substrate.workspace import Workspace
 from .textures import mesh_uvs, texture_maps
+from .weathering import weathered
 
 SCENE_VERSION = 1
 FOLLOW_SAMPLES = 65
@@ -28,6 +29,7 @@ def _material_entry(workspace: Workspace, material: Material) -> dict[str, Any]:
         "roughness": material.roughness,
         "transparency": material.transparency,
         **{f"{role}_map": workspace.relative(path) if path else None for role, path in maps.items()},
+        **{name: getattr(material, name) for name in ("coverage", "transmission", "emission", "uv_map")},
         "look": material.look and material.look.model_dump(mode="json"),
     }
 
@@ -57,6 +59,8 @@ def appearance(
     for name in names:
         instance, mesh = assembly.instances[name], assembly.meshes.get(name)
         part, materials = instance.part, assembly.materials(name)
+        if mesh:
+            mesh, materials = weathered(workspace, assembly, name)
         for material in materials:
             if material not in keys:
                 entry = _material_entry(workspace, material)

@@ -34,17 +34,26 @@ class TextureMaps:
     emission: Path | None = None  # sRGB
 
 
-def _save(path: Path, pixels: Array) -> None:
+def to_bytes(values: Array) -> Array:
+    return np.asarray(values.clip(0, 1) * 255 + 0.5, np.uint8)
+
+
+def save_map(path: Path, image: Image.Image) -> None:
     with replacing(path) as scratch:
-        image = Image.fromarray(np.round(np.clip(pixels, 0, 1) * 255).astype(np.uint8))
         image.save(scratch, "JPEG", quality=88, subsampling=0, optimize=True)
+
+
+def _save(path: Path, pixels: Array) -> None:
+    save_map(path, Image.fromarray(to_bytes(pixels)))
 
 
 def _tinted(shade: Array, material: Material) -> Array:
     # Wood's dark lines are also redder than the rest.
     depth = np.array((0.85, 1.05, 1.3) if material.pattern == "wood" else (1.0, 1.0, 1.0))
-    factors = np.exp(shade[..., None] * material.contrast * depth)
-    return srgb(factors / factors.mean(axis=(0, 1)) * material.linear_color[:3])
+    steps = to_bytes((shade - shade.min()) / np.ptp(shade))  # a palette is far quicker than each pixel by itself
+    factors = np.exp(np.linspace(shade.min(), shade.max(), 256)[:, None] * material.contrast * depth)
+    mean = np.bincount(steps.ravel(), minlength=256) @ factors / steps.size
+    return np.asarray(srgb(factors / mean * material.linear_color[:3]).astype(np.float32)[steps])
 
 
 def _metallic_roughness(roughness: Array, material: Material) -> Array:
@@ -62,6 +71,9 @@ def texture_maps(workspace: Workspace, material: Material) -> TextureMaps:
     if material.look:
         maps = LookMaps(workspace, material.look)
         return TextureMaps(maps.base_color(), maps.metallic_roughness(), maps.normal(), maps.emission())
+    if material.baked:
+        roles = ("color", "finish", "normal")
+        return TextureMaps(*(workspace.cache("textures", f"worn_{role}_{material.baked}.jpg") for role in roles))
     if (picture := adopted_image(workspace, material)).is_file():
         return TextureMaps(base_color=picture)
     surface = surface_of(material.pattern)

@@ -50,6 +50,14 @@ def test_size_style_and_budget_reach_the_agents_and_a_missed_budget_is_reported(
     assert [finding["code"] for finding in report["findings"]] == ["triangles"]
 
 
+def test_a_budget_in_the_design_is_measured_in_each_parts_conversation(runs):
+    model = ScriptedModel({**chest(), "triangles": 100})
+    runs.make(model)
+    # A bevelled box has 44 triangles. A part is told once, and only if it has twice its share.
+    assert "44 triangles, where its share of the budget is 12" in model.said_to("part:Leg", 1)
+    assert (model.kinds.count("part:Leg"), model.kinds.count("part:Lid")) == (2, 1)
+
+
 def test_a_colour_and_a_finish_change_with_no_model_and_make_no_part_stale(runs):
     runs.make(ScriptedModel())
     change = {"material": "paint", "color": [1, 0, 0], "finish": "gloss"}

@@ -76,7 +76,8 @@ def test_materials_are_textured_metallic_or_see_through_as_designed(exported):
     assert "baseColorTexture" in materials["oak"]["pbrMetallicRoughness"]
     assert materials["brass"]["pbrMetallicRoughness"].get("metallicFactor", 1) == 1
     assert materials["glass"]["alphaMode"] == "BLEND"
-    assert materials["glass"]["pbrMetallicRoughness"]["baseColorFactor"][3] == pytest.approx(0.3)
+    assert 0.3 < materials["glass"]["pbrMetallicRoughness"]["baseColorFactor"][3] < 0.6
+    assert materials["glass"]["extensions"]["KHR_materials_transmission"]["transmissionFactor"] > 0.5
 
 
 @pytest.mark.parametrize("build", [four_bar, pedal_lid, gears])

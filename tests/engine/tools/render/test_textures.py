@@ -51,7 +51,7 @@ def test_patterns_tile(pattern):
 def test_maps_are_small_and_average_to_the_colour_given(workspace):
     for name in [kind.name for kind in KINDS] + ["brushed steel"]:
         maps = texture_maps(workspace, material(name, [0.6, 0.4, 0.2, 1]))
-        assert sum(path.stat().st_size for path in vars(maps).values() if path) < 120_000
+        assert sum(path.stat().st_size for path in vars(maps).values() if path) < 600_000
         if maps.base_color:
             assert pixels(maps.base_color).mean(axis=(0, 1)) == pytest.approx([0.6, 0.4, 0.2], abs=0.02)
 

@@ -1,0 +1,129 @@
+"""`export --for game` on the examples: its CPU time, its triangles, its distance from the full mesh, and its joints.
+
+python benchmarks/game.py [--against OLD_PYTHON] [--picture FILE] [EXAMPLE or WORKSPACE ...]
+
+An example is replayed first. OLD_PYTHON is that of an environment with 0.1.0, whose replay the export is held against.
+"""
+
+import argparse
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+from opentopos.engine.asset.assembly import Assembly
+from opentopos.engine.critic.assembly.assembly_checks import check_assembly
+from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.geometry.triangle_tree import TriangleTree
+from opentopos.engine.geometry.triangles import triangle_array
+from opentopos.engine.motion.mechanism import Mechanism
+from opentopos.engine.substrate.workspace import Workspace
+from opentopos.engine.tools.exports import export_glb
+from opentopos.engine.tools.exports.game.decimation import DEFAULT_ERROR, diagonal_of, pieces_of
+from opentopos.engine.tools.exports.game.visibility import exposures, revealing_poses
+from opentopos.engine.tools.render.shadows import surface_points
+from opentopos.engine.workflows.check import measuring
+from opentopos.engine.workflows.host import Host
+from opentopos.tests.support.glb_files import Glb
+from opentopos.tests.support.three_js import three_js
+from PIL import Image
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+VISIBLE = 0.0025  # of the diagonal: a pixel where the asset fills 512
+POINTS = 5000
+
+
+def cpu_seconds(python: str, *arguments: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([python, "-I", "-m", "opentopos", *map(str, arguments)], check=True, capture_output=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+
+
+def mesh_of(corners: np.ndarray) -> Mesh:
+    return Mesh.flat_shaded(corners.reshape(-1, 3), np.arange(corners.size // 3).reshape(-1, 3))
+
+
+def distances(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    mesh = mesh_of(target)
+    tree = TriangleTree(triangle_array(mesh.vertices, mesh.triangles))
+    return tree.nearest(surface_points(mesh_of(source), POINTS).T)[0]
+
+
+def deviation(assembly: Assembly, light: np.ndarray) -> tuple[float, float]:
+    """The most from the light mesh to the full one; and the 99th percentile back, from faces that lie open."""
+    meshes = {name: assembly.world_mesh(name) for name in assembly.meshes}
+    faces = [(name, mesh.vertices[mesh.triangles], False) for name, mesh in meshes.items()]
+    full = np.concatenate([corners for _, corners, _ in faces])
+    shown = np.concatenate(exposures(faces, revealing_poses(Mechanism(assembly))[:3])) > 0.05
+    return distances(light, full).max(), np.quantile(distances(full[shown], light), 0.99)
+
+
+def joint_faults(assembly: Assembly, pieces: list, depth: float) -> list[str]:
+    """What the checks find deeper than `depth` on the decimated meshes, which still have their hidden faces."""
+
+    class Lenient(Assembly):
+        tolerance = max(depth, assembly.tolerance)
+
+    meshes = {}
+    for name in assembly.meshes:
+        versions = [piece.within(DEFAULT_ERROR) for piece in pieces if piece.instance == name]
+        starts = np.cumsum([0, *(len(version.vertices) for version in versions)])
+        triangles = np.concatenate([version.triangles + starts[n] for n, version in enumerate(versions)])
+        meshes[name] = Mesh.flat_shaded(np.concatenate([version.vertices for version in versions]), triangles)
+    light = replace(Lenient(*(getattr(assembly, field.name) for field in fields(assembly))), meshes=meshes)
+    with tempfile.TemporaryDirectory() as scratch:
+        findings = check_assembly(Workspace(Path(scratch)), light)
+    return [f.message for f in findings if f.code in ("overlap", "collision", "part_error", "unmeasured")]
+
+
+def draw(pairs: list[tuple[Path, Path]], path: Path) -> None:
+    sheet = Image.new("RGB", (512 * len(pairs), 1024))
+    with three_js() as viewer:
+        for column, pair in enumerate(pairs):
+            for row, file in enumerate(pair):
+                viewer.load(file)
+                sheet.paste(viewer.draw(512, same_frame=bool(row))[0], (512 * column, 512 * row))
+    sheet.save(path, quality=90)
+
+
+def main(scratch: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("assets", nargs="*", default=sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()))
+    parser.add_argument("--against", metavar="OLD_PYTHON")
+    parser.add_argument("--picture", type=Path, help="full meshes above light ones, drawn by three.js")
+    arguments, rows, pairs = parser.parse_args(), [], []
+    for asset in arguments.assets:
+        name, folder = Path(asset).name, Path(asset)
+        if not (folder / "src").is_dir():
+            cpu_seconds(sys.executable, "demo", name, "--out", folder := scratch / name)
+        out = scratch / f"{name}-game"
+        row = {"CPU s": cpu_seconds(sys.executable, "export", folder, "--for", "game", "--to", out)}
+        if arguments.against:
+            row["of 0.1.0's replay"] = row["CPU s"] / cpu_seconds(arguments.against, "demo", name, "--out", out / "old")
+        report = next(out.glob("*.json"))
+        figures = json.loads(report.read_bytes())["lods"][0]
+        with measuring(folder, {}, Host()) as (workspace, _, inspector, blender):
+            assembly = inspector.assemble().assembly
+            diagonal = diagonal_of(assembly)
+            faults = joint_faults(assembly, pieces_of(workspace, blender, assembly, diagonal), VISIBLE * diagonal)
+        there, back = deviation(assembly, Glb(report.with_suffix(".glb")).corners())
+        row |= {"full": sum(len(mesh.triangles) for mesh in assembly.meshes.values())}
+        row |= {key: figures[key] for key in ("triangles", "draw_calls", "materials")}
+        row |= {"% from full": 100 * there / diagonal, "% back": 100 * back / diagonal, "joint faults": len(faults)}
+        print(name, *(f"{key} {round(value, 2)}" for key, value in row.items()), *faults, sep=" | ", flush=True)
+        rows.append(row)
+        if arguments.picture:
+            pairs.append((export_glb(workspace, assembly).path, report.with_suffix(".glb")))
+    print("median", *(f"{key} {round(statistics.median(row[key] for row in rows), 2)}" for key in rows[0]), sep=" | ")
+    if arguments.picture:
+        draw(pairs, arguments.picture)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

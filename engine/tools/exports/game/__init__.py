@@ -1,0 +1,1 @@
+"""The asset as a game ships it: few triangles, one baked material, levels of detail, colliders and clips."""

@@ -1,0 +1,94 @@
+"""The FBX, which a child Blender writes: a bone for each body, all levels of detail, colliders and takes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ....geometry.arrays import Array
+from ....geometry.mesh import Mesh
+from ....substrate.blender import Blender
+from ....substrate.files import replacing
+from ..animation import Clip, node_keys
+from ..frames import Y_UP, identifier
+from .layout import Primitive
+from .rig import Body, Rig
+
+# In FBX's own unit and axes from the start, so that no node needs a scale or a turn.
+TO_FBX = 100 * Y_UP
+FRAME_RATES = (30, 60, 120, 240)
+WIDEST_STEP = 0.5  # radians from one frame to the next
+MOST_POSES = 60_000  # Blender's exporter looks at every bone in every frame of every take
+FEWEST_KEYS = 4  # a second
+
+
+def write_fbx(
+    blender: Blender, rig: Rig, primitives: Sequence[Primitive], textures: Mapping[str, Path], path: Path
+) -> list[str]:
+    """Returns notes for the user."""
+    motions, notes = rig.mechanism.motions, []
+    speeds = [
+        np.abs(np.diff(values) / np.diff(clip.times)).max()
+        for clip in rig.clips
+        for name, values in clip.tracks.items()
+        if not motions[name].slides
+    ]
+    rate = next((rate for rate in FRAME_RATES if max(speeds, default=0) <= WIDEST_STEP * rate), FRAME_RATES[-1])
+    poses = len(rig.bodies) * rate * sum(clip.times[-1] for clip in rig.clips)
+    step, clips = min(int(poses / MOST_POSES) + 1, rate // FEWEST_KEYS), rig.clips
+    if poses / step > 4 * MOST_POSES:
+        clips = []
+        notes.append(
+            f"The FBX has no clips: {len(rig.clips):,} of {len(rig.bodies):,} bones are too many. The GLB has."
+        )
+    with TemporaryDirectory(prefix="opentopos-") as folder, replacing(path) as scratch:
+        bodies = [_body(body, primitives, Path(folder, str(n))) for n, body in enumerate(rig.bodies.values())]
+        arguments = {
+            "name": identifier(rig.mechanism.assembly.design.robot_name),
+            "bodies": bodies,
+            "textures": {role: str(file) for role, file in textures.items()},
+            "takes": {clip.name: _take(rig, clip, rate, step) for clip in clips},
+        }
+        blender.call("fbx", {**arguments, "rate": rate, "step": step, "path": str(scratch)})
+    return notes
+
+
+def _body(body: Body, primitives: Sequence[Primitive], stem: Path) -> dict[str, Any]:
+    own, files = [primitive for primitive in primitives if primitive.body == body.name], {}
+    for lod in sorted({primitive.lod for primitive in own}):
+        files[lod] = f"{stem}_{lod}.npz"
+        _mesh([primitive for primitive in own if primitive.lod == lod], body.pivot).save(Path(files[lod]))
+    return {
+        "name": body.name,
+        "parent": body.parent,
+        "pivot": (TO_FBX @ body.pivot).tolist(),
+        "meshes": files,
+        "materials": {lod: ["glass" if p.clear else "atlas" for p in own if p.lod == lod] for lod in files},
+        "colliders": [[(hull.points @ TO_FBX.T).tolist(), hull.triangles.tolist()] for hull in body.colliders],
+        "sites": {name: (TO_FBX @ place).tolist() for name, place in body.sites.items()},
+    }
+
+
+def _mesh(primitives: Sequence[Primitive], pivot: Array) -> Mesh:
+    """In metres, since a mesh file limits its coordinates."""
+    starts = np.cumsum([0, *(len(primitive.vertices) for primitive in primitives)])
+    triangles = np.concatenate([primitive.triangles + starts[n] for n, primitive in enumerate(primitives)])
+    columns = zip(*((p.vertices, p.normals, p.uvs, p.lightmap_uvs) for p in primitives), strict=True)
+    vertices, normals, uvs, lightmap = map(np.concatenate, columns)
+    regions = np.repeat(np.arange(len(primitives)), [len(primitive.triangles) for primitive in primitives])
+    names = ("",) * len(primitives)
+    layers = {"UVMap": uvs[triangles], "Lightmap": lightmap[triangles]}
+    return Mesh((vertices - pivot) @ Y_UP.T, triangles, (normals @ Y_UP.T)[triangles], regions, names, uv_maps=layers)
+
+
+def _take(rig: Rig, clip: Clip, rate: int, step: int) -> dict[str, Any]:
+    """By bone: a shift and a turn for every `step`th frame."""
+    times, keys = np.linspace(0, clip.times[-1], max(round(clip.times[-1] * rate / step), 1) + 1), {}
+    for name, values in clip.tracks.items():
+        motion = rig.mechanism.motions[name]
+        body = rig.bodies[motion.joint.child]
+        shifts, turns = node_keys(motion, np.interp(times, clip.times, values), body.pivot, Y_UP)
+        keys[body.name] = np.hstack([100 * shifts, turns[:, [3, 0, 1, 2]]]).tolist()
+    return keys
