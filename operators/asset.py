@@ -20,14 +20,13 @@ def start_with_edits(asset: Asset, command: str, *options: str, change: str | No
 
     # An export is what the viewport shows. Before agents work, a choice between two versions is left open.
     send_edits(asset, offered_too=command == "build")
-    options += ("--no-render",) if command == "build" else ()
     return runs.start(asset, [command, str(asset.folder), *options], {"change-file": change} if change else None)
 
 
 def resume(context: Context, asset: Asset, *options: str) -> runs.Key:
     status = read_status(asset.folder)
     if status.get("continue_with") == "build":
-        return start_with_edits(asset, "build")
+        return start_with_edits(asset, "build", "--no-render")
     model = [] if status.get("replay") else connection.model_options()
     return start_with_edits(asset, "resume", review_option(context), *options, *model)
 

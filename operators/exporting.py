@@ -84,7 +84,7 @@ class OPENTOPOS_OT_export(OnAsset, Operator):
         formats = [name for name, *_ in FORMATS if name in self.formats]
         if not formats:
             raise InputError("Choose at least one format")
-        options = [f"--formats={','.join(formats)}"]
+        options = ["--no-render", f"--formats={','.join(formats)}"]
         if "game" in formats:
             if not self.directory:
                 raise InputError("Choose a folder for the game export")
@@ -115,7 +115,18 @@ class OPENTOPOS_OT_fit_limits(OnAsset, Operator):
     needs_idle_asset = True
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key:
-        return start_with_edits(asset, "build", "--fit-limits")
+        return start_with_edits(asset, "build", "--no-render", "--fit-limits")
 
 
-CLASSES = (OPENTOPOS_OT_export, OPENTOPOS_OT_fit_limits)
+class OPENTOPOS_OT_render_views(OnAsset, Operator):
+    """Make the workspace's pictures and all its exports again, with your changes. Calls no model"""
+
+    bl_idname = "opentopos.render_views"
+    bl_label = "Render Views"
+    needs_idle_asset = True
+
+    def run_on(self, _context: Context, asset: Asset) -> runs.Key:
+        return start_with_edits(asset, "build")
+
+
+CLASSES = (OPENTOPOS_OT_export, OPENTOPOS_OT_fit_limits, OPENTOPOS_OT_render_views)

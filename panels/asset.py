@@ -26,6 +26,8 @@ class OPENTOPOS_MT_assets(Menu):
         for asset in assets_in(context.scene):
             choose = self.layout.operator("opentopos.choose_asset", text=asset.collection.name, translate=False)
             choose.asset_id = asset.id
+        self.layout.separator()
+        self.layout.operator("opentopos.render_views", icon="RENDER_STILL")
 
 
 def _draw_spending(layout: UILayout, status: Status, seconds: float) -> None:

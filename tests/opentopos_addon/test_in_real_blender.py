@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+import trimesh
 from opentopos.engine.backends.vision import TEST_COLOURS
 from opentopos.opentopos_addon.client.runner import Runner
 from opentopos.tests.support import unrendered
-from opentopos.tests.support.real_blender import MODULE, Installation, blender_program, has_window_tools
+from opentopos.tests.support.real_blender import MODULE, blender_program, has_window_tools
 from opentopos.tests.support.scripted_model import CHEST, ScriptedModel, box_script, fenced
 from opentopos.tests.support.servers import DUMMY_KEY, ChatServer, MessagesServer
 
@@ -21,11 +22,6 @@ needs_window = pytest.mark.skipif(not has_window_tools(), reason="needs Xvfb and
 
 PREFERENCES = f"bpy.context.preferences.addons['{MODULE}'].preferences"
 WHEELS = ("anthropic", "pydantic", "yaml", "manifold3d", "PIL", "psutil", "filelock")
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    return Installation.build(tmp_path_factory.mktemp("blender"))
 
 
 def hinge_origin(folder):
@@ -102,6 +98,13 @@ def test_by_mouse_generate_reject_accept_move_a_hinge_and_export(installed, tmp_
         y = window.click("prompt", across=0.3)
         window.enter("a chest")
         y = window.click("opentopos.generate(", below=y)
+        window.wait_for("status().get('proposal') and 'lid_hinge' in bpy.data.objects")
+        window.click("opentopos.revise_design(", across=0.7, below=y + 120)
+        window.enter("a little wider")
+        window.enter()
+        window.wait_for("status().get('proposal') and status()['model_calls'] == 2")
+        assert model.kinds == ["design", "edit"] and "a little wider" in model.said_to("edit")
+        window.click("opentopos.approve_design(", across=0.3, below=y + 120)
         window.wait_for("set(states().values()) == {'review'}")
         assert not (tmp_path / "a-chest" / "artifacts" / "object.urdf").exists()
 
@@ -122,9 +125,12 @@ def test_by_mouse_generate_reject_accept_move_a_hinge_and_export(installed, tmp_
         window.xdotool("mousemove", 200, 400)
         window.enter("gy0.002")
         assert window.ask(lid) == pytest.approx(before, abs=1e-6)
+        window.do("bpy.context.preferences.view.filebrowser_display_type = 'SCREEN'")
         window.click("opentopos.export(", below=200)
+        window.confirm_file_browser()
         window.wait_for("is_idle()")
-        assert hinge_origin(tmp_path / "a-chest") == pytest.approx([0, 0.152, 0.301], abs=1e-6)
+        graph = trimesh.load(tmp_path / "chest.glb").graph
+        assert graph["lid_hinge"][0][:3, 3] == pytest.approx([0, 0.301, -0.152], abs=1e-6)
         assert len(model.asked) == calls
         window.do(f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'scene.blend')!r})")
         assert not window.tracebacks
@@ -189,6 +195,8 @@ def test_undo_delete_open_disable_and_quit_each_end_the_run_which_can_be_resumed
                 window.do(
                     f"bpy.ops.opentopos.generate('EXEC_DEFAULT', True, prompt='chest', output_dir={str(folder)!r})"
                 )
+                window.wait_for("status().get('proposal')")
+                window.do("bpy.ops.opentopos.approve_design()")
                 for name, interruption in INTERRUPTIONS.items():
                     assert asked.acquire(timeout=240), name
                     window.wait_for("'lid_hinge' in bpy.data.objects and states()['Leg'] == 'review'")

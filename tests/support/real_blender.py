@@ -185,6 +185,16 @@ class Window:
         self.xdotool("type", "--delay", 20, text)
         self.xdotool("key", "Return")
 
+    def confirm_file_browser(self):
+        self.wait_for("any(area.type == 'FILE_BROWSER' for area in window().screen.areas)")
+        self.xdotool("mousemove", 380, 400)
+        self.xdotool("key", "Return")
+        self.wait_for("viewport()")
+
+    def run_file(self, name):
+        """One of this folder's, in the agent's globals."""
+        self.do(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
     def screenshot(self, path, rectangle=None):
         self.settle()
         crop = ["-crop", "{2}x{3}+{0}+{1}".format(*rectangle), "+repage"] if rectangle else []

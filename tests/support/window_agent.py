@@ -16,11 +16,11 @@ def window():
 
 
 def viewport():
-    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+    return next((area for area in window().screen.areas if area.type == "VIEW_3D"), None)
 
 
 def region(kind):
-    return next(region for region in viewport().regions if region.type == kind)
+    return viewport() and next(region for region in viewport().regions if region.type == kind)
 
 
 def rectangle(part):
