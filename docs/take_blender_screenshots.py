@@ -15,6 +15,7 @@ from PIL import Image
 IMAGES = Path(__file__).with_name("images")
 SCREEN = (1120, 1100)
 SCENE_WIDTH = 720
+IS_SHOWN = "not addon('opentopos_addon.client.following').is_behind()"
 
 STAGE = """
 import math
@@ -63,7 +64,6 @@ sliders = {name: empty for name, empty in asset().objects("joint").items() if ri
 for empty in sliders.values():
     limit = addon("opentopos_addon.scene.joints").current_joint(empty)["limit"] or [1]
     rig.set_value(empty, 0.6 * max(limit, key=abs))
-bpy.ops.opentopos.select_joint(joint=max(sliders, key=lambda name: sliders[name].empty_display_size))
 """
 
 
@@ -88,6 +88,7 @@ def toggle_panel(window: Window, y: int) -> None:
 
 def take_run(window: Window, example: str, folder: Path) -> None:
     window.do(STAGE)
+    window.keep_priority()
     window.open_sidebar()
     left, top, width, _ = window.ask("rectangle(region('UI'))")
     save(window, "first_use", [left, top, width, 232])
@@ -95,10 +96,14 @@ def take_run(window: Window, example: str, folder: Path) -> None:
     window.do(f"bpy.context.preferences.addons['{MODULE}'].preferences.backend = 'claude-cli'")
     window.do(f"bpy.context.scene.opentopos.prompt = addon('opentopos_addon.client.status').examples()[{example!r}]")
     window.do(f"bpy.ops.opentopos.generate(example={example!r}, output_dir={str(folder)!r})")
+    window.wait_for(f"status().get('proposal') and asset().objects('joint') and {IS_SHOWN}")
+    window.do(POSE)
+    window.do("compose()")
+    save_viewport(window, "design", 530)
+
+    window.do("bpy.ops.opentopos.rest_pose(); bpy.ops.opentopos.approve_design()")
     window.do(PAUSE_HALFWAY)
-    window.wait_for(
-        "paused.is_set() and asset().objects('part') and not addon('opentopos_addon.client.following').is_behind()"
-    )
+    window.wait_for(f"paused.is_set() and {IS_SHOWN}")
     window.do("compose()")
     save_viewport(window, "live", 626)
 
@@ -125,6 +130,7 @@ def finish(window: Window, finished: Path | None, folder: Path) -> None:
 
 def take_results(window: Window) -> None:
     window.do(POSE)
+    window.do("bpy.ops.opentopos.select_joint(joint=max(sliders, key=lambda name: sliders[name].empty_display_size))")
     _, export = window.find("opentopos.export(")
     toggle_panel(window, export + 36)
     save_viewport(window, "joints", 530)

@@ -7,7 +7,6 @@ from ..panels import asset as asset_panel
 from ..panels import change as change_panel
 from ..panels import generate as generate_panel
 from ..panels import joints as joints_panel
-from ..panels import materials as materials_panel
 from ..panels import parameters as parameters_panel
 from ..panels import parts as parts_panel
 from ..panels import results as results_panel
@@ -31,7 +30,6 @@ CLASSES = (
     *asset_panel.CLASSES,
     *parameters_panel.CLASSES,
     *parts_panel.CLASSES,
-    *materials_panel.CLASSES,
     *joints_panel.CLASSES,
     *results_panel.CLASSES,
     *change_panel.CLASSES,

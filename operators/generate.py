@@ -93,7 +93,7 @@ class OPENTOPOS_OT_generate(Reporting, Operator):
             given = {"prompt": prompt, "size": settings.size.strip(), "style": settings.style.strip()}
             texts = {f"{option}-file": text for option, text in given.items() if text}
             arguments += [f"--triangles={settings.triangles}"] if settings.triangles else []
-            arguments += ["--review-design"] if is_reviewing(context) else []
+        arguments += ["--review-design"] if is_reviewing(context) else []
         # Accepting locks the parts, which a recording's fix rounds would have to change.
         if is_reviewing(context) and not (self.example and has_fix_rounds(self.example)):
             arguments.append("--review")

@@ -52,7 +52,7 @@ def _draw_proposal(layout: UILayout, proposal: Status) -> None:
     column = box.column(align=True)
     value_row(column, "Size", " \N{MULTIPLICATION SIGN} ".join(f"{side:.3g}" for side in proposal["size"]) + " m")
     value_row(column, "Mass", f"about {mass:,g} kg")
-    value_row(column, "Cost to finish", "unknown" if cost is None else f"about ${cost:.2f}")
+    value_row(column, "Model cost", "unknown" if cost is None else f"about ${cost:.2f}")
     row = box.row()
     row.scale_y = 1.4
     row.operator("opentopos.approve_design", icon="CHECKMARK")

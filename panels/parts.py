@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bpy.types import Panel, UILayout, UIList
+from bpy.types import Object, Panel, UILayout, UIList
 
 from ..opentopos_addon.client import upkeep
 from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status
@@ -69,11 +69,23 @@ def _draw_versions(layout: Any, part: Status) -> None:
         use.part, use.version = part["name"], version
 
 
+def _draw_materials(layout: UILayout, obj: Object, part: str, materials: Status) -> None:
+    column = layout.column(align=True)
+    for material in dict.fromkeys(slot.material for slot in obj.material_slots if slot.material):
+        names = [name for name, entry in materials.items() if entry.get("name") == tag_of(material).get("name", "")]
+        if names:
+            name, row = part if part in names else names[0], column.row(align=True)
+            row.template_node_socket(color=(*material.diffuse_color[:3], 1))
+            text = f"{material.name.replace('_', ' ') if name != part else 'Colour and Finish'}…"
+            row.operator("opentopos.change_material", text=text, translate=False).material = name
+
+
 def _draw_active_part(layout: UILayout, context: Context, asset: Asset, status: Status) -> None:
     obj = context.view_layer.objects.active
     part = part_status(status, tag_of(obj).get("part", ""))
     if not part or tag_of(obj)["asset"] != asset.id:
         return
+    _draw_materials(layout, obj, part["name"], status.get("materials", {}))
     if part["versions"] > 1 or part["edited"]:
         _draw_versions(layout, part)
     if "offered" not in tag_of(obj) and (obj.mode == "EDIT" or upkeep.is_reshaped(asset, obj)):
@@ -98,7 +110,7 @@ class OPENTOPOS_PT_parts(AssetPanel, Panel):
 
     @classmethod
     def is_shown(cls, asset: Asset, status: Status) -> bool:
-        return bool(status.get("parts"))
+        return bool(status.get("parts")) and not status.get("proposal")
 
     def draw_asset(self, context: Context, asset: Asset, status: Status) -> None:
         view, parts = context.window_manager.opentopos, status.get("parts", [])

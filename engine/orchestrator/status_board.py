@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from ..asset.design import Part
+from ..asset.design import Design, Finish, Part
 from ..asset.family import Family
-from ..asset.materials import material_for
+from ..asset.materials import Material, material_for
 from ..backends.ledger import Ledger
 from ..substrate.files import write_json
 from ..tools.render.scene_file import write_scene
@@ -77,14 +77,6 @@ class StatusBoard:
         shown = report or (state.iterations[-1].model_dump(mode="json") if state.iterations else {})
         if report:
             failed = {name for entry in report["findings"] if entry["code"] == "part_error" for name in entry["parts"]}
-        materials: dict[str, dict[str, Any]] = {}
-        for part in design.parts if design else ():
-            assert design
-            named = design.materials.get(part.material or "")
-            look, finish = material_for(design, part), part.finish or (named and named.finish)
-            entry: dict[str, Any] = {"name": look.name, "color": look.color[:3], "finish": finish, "parts": []}
-            entry["has_look"] = look.name in run.sources.stored_overrides().looks
-            materials.setdefault(look.name if look.name == part.material else part.name, entry)["parts"] += [part.name]
         return {
             "version": 1,
             "prompt": state.prompt,
@@ -105,9 +97,9 @@ class StatusBoard:
             "continue_with": shown.get("continue_with", run.command),
             "proposal": self._proposal[1] if self._proposal and state.phase == "awaiting_approval" else None,
             "parts": [self._part(p, p.name in writing, p.name in failed) for p in (design.parts if design else ())],
-            "materials": materials,
             "mass_kg": shown.get("mass_kg"),
             "parameters": _parameters(run.sources.family()) if design else {},
+            "materials": self._materials(design) if design else {},
             "locked_parts": sorted(run.locked_in_the_way),
             "verdict": shown.get("verdict"),
             "rendering": shown.get("rendering"),
@@ -115,6 +107,23 @@ class StatusBoard:
             "views": [name for name in shown.get("files", ()) if name.startswith("artifacts/view_")],
             "can_restore": bool(state.revisions),
         }
+
+    def _materials(self, design: Design) -> dict[str, dict[str, Any]]:
+        """By the name of a named material, or of a part that has its own."""
+        looks = self._run.sources.stored_overrides().looks
+
+        def entry(material: Material, finish: Finish | None) -> dict[str, Any]:
+            shown = {"name": material.name, "color": material.color[:3], "finish": finish}
+            return shown | {"has_look": material.name in looks, "parts": []}
+
+        found = {n: entry(material_for(design, design.parts[0], n), one.finish) for n, one in design.materials.items()}
+        for part in design.parts:
+            material, named = material_for(design, part), design.materials.get(part.material or "")
+            own = entry(material, part.finish or (named.finish if named else None))
+            found.setdefault(material.name if material.name == part.material else part.name, own)["parts"] += [
+                part.name
+            ]
+        return found
 
     def _stage(self, running: list[Task]) -> str:
         state, actions = self._run.state, [task.action for task in running]

@@ -21,6 +21,7 @@ SOAK_STEPS, SOAK_SEED = (int(os.environ.get(f"OPENTOPOS_SOAK_{name}", n)) for na
 def prepare(window):
     window.draw_plainly()
     window.skip_renders()
+    window.keep_priority()
     window.run_file("artist.py")
     window.do("bpy.data.batch_remove(list(bpy.data.objects)); bpy.context.scene.opentopos.review = False")
     window.open_sidebar()

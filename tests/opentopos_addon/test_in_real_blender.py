@@ -94,6 +94,7 @@ def test_by_mouse_generate_reject_accept_move_a_hinge_and_export(installed, tmp_
         window.do(f"{PREFERENCES}.output_folder = {str(tmp_path)!r}; bpy.data.objects.remove(bpy.data.objects['Cube'])")
         window.draw_plainly()
         window.skip_renders()
+        window.keep_priority()
         window.open_sidebar()
         y = window.click("prompt", across=0.3)
         window.enter("a chest")
@@ -189,6 +190,7 @@ def test_undo_delete_open_disable_and_quit_each_end_the_run_which_can_be_resumed
             with installed.window(size=(700, 600), **server.environment) as window:
                 window.draw_plainly()
                 window.skip_renders()
+                window.keep_priority()
                 window.open_sidebar()
                 window.do(f"saved = {str(tmp_path / 'other.blend')!r}; bpy.ops.wm.save_as_mainfile(filepath=saved)")
                 window.do("bpy.ops.ed.undo_push()")

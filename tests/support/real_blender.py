@@ -154,6 +154,10 @@ class Window:
         """Have the add-on's own launch.py end in unrendered.py."""
         self.do(f"skip_renders({str(Path(__file__).with_name('unrendered.py'))!r})")
 
+    def keep_priority(self):
+        """On a busy machine, a runner that gives way to everything hardly moves."""
+        self.do("addon('opentopos_addon.client.runner').NICENESS = 0")
+
     def open_sidebar(self):
         self.do("viewport().spaces.active.show_region_ui = True")
         # The sidebar slides in, so its tabs may not be in place on the first pass.
