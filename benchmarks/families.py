@@ -25,7 +25,6 @@ import psutil
 from opentopos.engine.asset.family import Family
 from opentopos.engine.asset.sampling import towards
 from opentopos.engine.backends.replay import list_examples
-from opentopos.engine.workflows.evaluation import evaluate
 from opentopos.tests.support.batches import read_results
 from opentopos.tests.support.family_fixtures import FOLDER, copy_family, stored_design
 from PIL import Image
@@ -120,7 +119,8 @@ def table(folders: list[Path], draws: int) -> None:
         passed = sum(one.passed and not one.replaced for one in results)
         cost = ["", ""]
         if folder.name in LITERAL_COSTS:
-            dollars = evaluate([folder])["assets"][0]["cost_cached_with_thinking"]
+            printed = subprocess.run([*COMMAND, "eval", folder, "--json"], capture_output=True, check=True).stdout
+            dollars = json.loads(printed)["assets"][0]["cost_cached_with_thinking"]
             cost = [f"${dollars:.2f}", f"{dollars / LITERAL_COSTS[folder.name]:.2f}"]
         delays = slider_delays(folder)
         walls, (slowest, (wall, cpu)) = [one[0] for one in delays.values()], max(delays.items(), key=lambda one: one[1])

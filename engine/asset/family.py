@@ -151,7 +151,14 @@ class Family:
         names = self._names(evaluation, values)
         if (broken := list(self._broken_constraints(evaluation, names))) and constrained:
             raise all_faults([*evaluation.faults, *broken])
-        data = evaluation.design(self.written, names)
+        written = self.written
+        if values != self.defaults and (asked := rows(written, "requirements")):
+            # A plain number is what the prompt asked for, which another setting means to depart from.
+            kept = [
+                row for row in asked if self.parameters_in([row.get("value"), row.get("range")]) or "measure" not in row
+            ]
+            written = written | {"requirements": kept}
+        data = evaluation.design(written, names)
         if evaluation.faults:
             raise all_faults(evaluation.faults)
         dimensions = {name: names[name] for name in self._header.dimensions}

@@ -72,7 +72,9 @@ def describe_family(family: Family, design: Design, part: str) -> str:
             ends = " to ".join(str(link[end]) for end in ("parent", "child", "a", "b") if end in link)
             places.append(f"{ends}: " + json.dumps(varying)[1:-1].replace('"', ""))
     entry = family.written_part(part)
-    layout = {field: entry[field] for field in ("box", "world_xyz", "world_extents", "instances") if field in entry}
+    layout = {
+        field: entry[field] for field in ("box", "world_xyz", "world_extents", "instances", "sites") if field in entry
+    }
     return prompt(
         "part_family",
         parameters=", ".join(

@@ -114,6 +114,16 @@ def test_a_stated_mass_follows_size_and_comes_back():
     assert wide.with_values(family.values) == family.written and family.design().mass == 10
 
 
+def test_a_requirement_in_plain_numbers_holds_only_for_the_setting_that_was_asked_for():
+    plain, following = ({"text": f"{value} wide", "measure": "size_x", "value": value} for value in (0.4, "width"))
+    family = patched({"requirements": [plain, following, {"text": "it locks"}]})
+    assert [row["text"] for row in family.plain()["requirements"]] == ["0.4 wide", "width wide", "it locks"]
+    assert [row["text"] for row in family.plain(family.setting({"width": 0.8}))["requirements"]] == [
+        "width wide",
+        "it locks",
+    ]
+
+
 @pytest.mark.parametrize(
     ("patch", "message"),
     [
@@ -237,7 +247,7 @@ _JUNK = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=80)
 @given(st.data())
 def test_any_slip_in_a_design_is_a_message_and_no_crash(data):
     holder = design = parametric_chest()

@@ -15,6 +15,7 @@ from opentopos.engine.substrate.processes import start_process
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.tests.support import batches
 from opentopos.tests.support.batches import BlockModel, prompt_for, read_results
+from opentopos.tests.support.family_fixtures import write_chest
 from opentopos.tests.support.servers import Fault, MessagesServer
 
 PATIENCE = 240
@@ -76,6 +77,14 @@ def test_workers_share_one_total_cap(cluster, tmp_path, monkeypatch):
     assert cluster.start_batch(tmp_path, 4, model, "--max-total-cost=0.35").wait(PATIENCE) == 3
     assert 1 <= model.asked.total() <= 2
     assert any("total cap" in row["message"] for row in read_results(tmp_path))
+
+
+@pytest.mark.slow
+def test_variants_are_made_on_the_workers(cluster, tmp_path):
+    source, out = write_chest(tmp_path / "chest"), tmp_path / "out"
+    options = ["--count=3", "--no-render", "--formats=urdf", f"--scheduler={cluster.address}"]
+    assert main(["variants", str(source), f"--out={out}", *options]) == 0
+    assert len({row["parameters"]["width"] for row in read_results(out) if (out / row["urdf"]).is_file()}) == 3
 
 
 def test_workers_stop_when_the_client_is_killed(cluster, tmp_path):
