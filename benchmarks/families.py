@@ -65,8 +65,9 @@ class Tree:
             for process in (self._root, *self._root.children(recursive=True)):
                 with suppress(psutil.Error):
                     words = process.cmdline()
-                    if "template" not in words or words != process.parent().cmdline():
-                        self._seconds[process.pid] = sum(process.cpu_times()[: 4 if "template" in words else 2])
+                    forks = any('"role": "template"' in word for word in words)
+                    if not forks or words != process.parent().cmdline():
+                        self._seconds[process.pid] = sum(process.cpu_times()[: 4 if forks else 2])
                         memory += process.memory_info().rss
         return sum(self._seconds.values()), memory / 1e6
 
