@@ -220,13 +220,19 @@ class Family:
         used = self.parameters_in(body).union(*map(self.briefed, self.part_names))
         return [name for name in self.parameters if name not in used]
 
-    def case_in_use(self, entry: Data) -> Data:
-        """The written fields that an entry, such as a material's, has at the present values."""
+    def overwrite(self, entry: Data, field: str, value: Any) -> None:
+        """Set a field in a copy of a written entry. Where that follows an option, the other options keep theirs."""
         evaluation = Evaluation(self.source)
-        while is_choice(entry):
-            by = {"by": entry["by"], "cases": {key: key for key in entry["cases"]}}
-            entry = entry["cases"][evaluation.chosen(by, self._names(evaluation, self.values), "")]
-        return entry
+
+        def present(choice: Data) -> str:
+            keys = {"by": choice["by"], "cases": {key: key for key in choice["cases"]}}
+            return str(evaluation.chosen(keys, self._names(evaluation, self.values), ""))
+
+        while is_choice(entry) and field not in entry:
+            entry = entry["cases"][present(entry)]
+        while is_choice(entry.get(field)):
+            entry, field = entry[field]["cases"], present(entry[field])
+        entry[field] = value
 
 
 def keeping_defaults(before: Data, after: Data) -> Data:

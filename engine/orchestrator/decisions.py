@@ -113,18 +113,22 @@ def _change_parameters(sources: Sources, decision: Decision) -> None:
 
 def _change_material(sources: Sources, decision: Decision) -> None:
     data = sources.design_data()
-    materials = {name: sources.family().case_in_use(entry) for name, entry in data.get("materials", {}).items()}
-    entries = {part["name"]: part for part in data["parts"]} | materials
-    design = sources.design()
-    alike = [entries[part.name] for part in design.parts if material_for(design, part).name == decision.material]
-    if not (chosen := [entries[decision.material]] if decision.material in entries else alike):
-        raise InputError(f"The design has no material or part named {decision.material}. It has: {', '.join(entries)}.")
-    for entry in chosen:
+    design, name = sources.design(), str(decision.material)
+    entries = {part["name"]: part for part in data["parts"]} | data.get("materials", {})
+    alike = [part.name for part in design.parts if material_for(design, part).name == name]
+    if not (chosen := [name] if name in entries else alike):
+        raise InputError(f"The design has no material or part named {name}. It has: {', '.join(entries)}.")
+    colors = {
+        part.name: part.color_rgba or (part.material and design.materials[part.material].color_rgba)
+        for part in design.parts
+    }
+    colors |= {key: one.color_rgba for key, one in design.materials.items()}
+    for key in chosen:
         if decision.color:
-            earlier = entry.get("color_rgba") or materials.get(str(entry.get("material")), {}).get("color_rgba") or [1]
-            entry["color_rgba"] = [*(round(value, 4) for value in decision.color), earlier[-1]]
+            color = [*(round(value, 4) for value in decision.color), (colors.get(key) or [1])[-1]]
+            sources.family().overwrite(entries[key], "color_rgba", color)
         if decision.finish:
-            entry["finish"] = decision.finish
+            sources.family().overwrite(entries[key], "finish", decision.finish)
     if data != sources.design_data():
         sources.write_design(data)
         sources.state.user_changed()

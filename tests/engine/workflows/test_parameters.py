@@ -91,6 +91,18 @@ def test_the_users_joints_and_meshes_outlast_a_change(tmp_path, blender):
     assert Mesh.load(root / "src/parts/Lid.npz").bounds[1, 0] == pytest.approx(0.3)
 
 
+def test_a_new_colour_is_for_the_option_in_use(tmp_path, blender):
+    tint = {"by": "knob", "cases": {"true": [0, 0, 0, 1], "false": [1, 1, 1, "width"]}}
+    root = write_chest(tmp_path, patch_design(parametric_chest(), {"parts": {"Block": {"color_rgba": tint}}}))
+    for name in ("body", "Block"):
+        build(
+            root, {}, Host(blender=blender), render=False, formats=[], material={"material": name, "color": [1, 0, 0]}
+        )
+    design = stored_design(root)
+    assert [case.get("color_rgba") for case in design["materials"]["body"]["cases"].values()] == [[1, 0, 0, 1], None]
+    assert design["parts"][2]["color_rgba"]["cases"] == {"true": [0, 0, 0, 1], "false": [1, 0, 0, 0.4]}
+
+
 @pytest.mark.slow
 def test_a_family_is_made_whole_and_an_edit_moves_a_parameter(runs):
     design = parametric_chest()

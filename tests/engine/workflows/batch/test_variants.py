@@ -56,6 +56,7 @@ def test_variants_are_true_to_their_values_seeded_and_resumed(tmp_path, variants
         variants(4, seed=6)
 
 
+@pytest.mark.slow
 def test_a_setting_with_an_error_is_replaced_and_counted(tmp_path, variants, monkeypatch):
     adrift = {"Knob": {"box": [[-0.02, -0.02, 0.34], [0.02, 0.02, 0.35]]}}
     unloadable = {"hinge": {"limit": [0, "-1 if blocks == 3 else 1.5"]}}
