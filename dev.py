@@ -29,8 +29,8 @@ TOOLS = ROOT / ".tools"
 PINS = ROOT / "pins" / "python.txt"
 UV = "uv==0.14.0"
 TYPED_NUMPY = "numpy==2.4.6"  # Blender 4.5's own numpy has few annotations
-EXTRAS = ("--extra", "simulate", "--extra", "cluster")
-FOR_TESTS = ("--editable", ".[simulate,cluster]", "--group", "test")
+EXTRAS = ("--extra", "simulate", "--extra", "cluster", "--extra", "view")
+FOR_TESTS = ("--editable", ".[simulate,cluster,view]", "--group", "test")
 OTHER_BLENDERS = {"oldest": ("3.11", "bpy==4.2.*"), "newest": ("3.13", "bpy>=5.1,<6")}
 ADDON_PLATFORMS = {
     "linux-x64": "x86_64-manylinux_2_28",
