@@ -1,21 +1,79 @@
 """Every shipped example replays to a pass, and what it exports works unedited in other people's programs."""
 
+import json
+
+import numpy as np
 import pytest
 from opentopos.engine.backends.replay import list_examples
 from opentopos.engine.orchestrator import tool_tasks
+from opentopos.engine.workflows.build import build
 from opentopos.engine.workflows.make import demo
 from opentopos.tests.support.command import opentopos
+from opentopos.tests.support.manipulation import (
+    described,
+    joint_of,
+    let_go,
+    obstructed_shares,
+    opened_by_gripper,
+    pulled,
+    pushed_distance,
+    site_on,
+)
 from opentopos.tests.support.simulators import (
     ENGINES,
     drifting,
+    dropped_cube,
     gltf_errors,
     moved_copy,
     travel_covered,
     urdf_errors,
     usd_errors,
 )
+from opentopos.tests.support.stated import with_physics
 
 EXAMPLES = {example.name: example for example in list_examples()}
+
+
+def use_cabinet(folder):
+    slide = joint_of(folder, "drawer")
+    assert opened_by_gripper(folder, slide) > 0.9
+    cavity, out = site_on(folder, slide, "cavity"), max(slide["limit"], key=abs)
+    low, high = np.array(cavity["bounds"])
+    above = (low + high) / 2 + (out + 0.2 * np.ptp([low, high], axis=0) @ np.abs(slide["axis"])) * np.array(
+        slide["axis"]
+    )
+    _, shut_in = dropped_cube(folder, "mujoco-mjcf", {slide["name"]: out}, above)
+    assert (low < shut_in).all() and (shut_in < high).all() and shut_in[2] == pytest.approx(low[2] + 0.01, abs=0.004)
+
+
+def use_microwave(folder):
+    assert opened_by_gripper(folder, joint_of(folder, "door")) > 0.9
+
+
+def use_chair(folder):
+    assert min(pushed_distance(folder, 15 * np.array(way)) for way in ((1, 0, 0), (0, 1, 0), (0, -1, 0))) > 0.5
+
+
+def use_bin(folder):
+    pedal, lid = joint_of(folder, "pedal"), joint_of(folder, "lid")
+    pressed, released = let_go(folder, pedal["name"], max(pedal["limit"], key=abs), lid["name"])
+    assert abs(pressed) > 1 and abs(released) < 0.02
+
+
+def use_vise(folder):
+    jaw = next(
+        name for name, joint in described(folder)["joints"].items() if "mimic" in joint and joint["type"] == "prismatic"
+    )
+    assert abs(pulled(folder, jaw, 50)) < 0.001
+
+
+USES = {
+    "bedside-cabinet": use_cabinet,
+    "microwave": use_microwave,
+    "office-chair": use_chair,
+    "pedal-bin": use_bin,
+    "bench-vise": use_vise,
+}
 
 
 @pytest.mark.slow
@@ -29,10 +87,19 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
     folder = moved_copy(runs.root / "artifacts", tmp_path / "moved elsewhere")
     runs.root.rename(tmp_path / "out of the way")
     assert drifting(folder, "mujoco-mjcf") == {}
+    assert drifting(folder, "mujoco-scene") == {}
+    assert {joint: share for joint, share in obstructed_shares(folder).items() if share > 0.95} == {}
     for engine in ENGINES:
         shares = travel_covered(folder, engine)
         assert {joint: share for joint, share in shares.items() if share < 0.95} == {}, engine
     assert usd_errors(folder) + urdf_errors(folder) + gltf_errors(folder) == []
+
+    if name in USES:
+        workspace = tmp_path / "out of the way"
+        design = workspace / "src" / "design.json"
+        design.write_text(json.dumps(with_physics(name, json.loads(design.read_bytes()))), encoding="utf-8")
+        assert build(workspace, {}, runs.host(), render=False, formats=["urdf", "mjcf"]).exit_status == 0
+        USES[name](workspace / "artifacts")
 
 
 @pytest.mark.slow

@@ -1,6 +1,8 @@
 """Each command: read its arguments, call a workflow, and show the result. Each imports only what it needs."""
 
 import json
+import os
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,6 +139,20 @@ def follow(given: Namespace, console: Console) -> int:
     return console.finish(0, "")
 
 
+def view(given: Namespace, console: Console) -> int:
+    import webbrowser
+
+    from ..workflows.view import view
+
+    def announce(address: str) -> None:
+        console.say(f"Showing it at {address} until Ctrl-C.")
+        if not given.no_browser and (sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+            webbrowser.open(address)  # with no display, that would start a text browser in this terminal
+
+    view(given.directory, given.port, *_setting(given, console), announce)
+    return console.finish(0, "")
+
+
 def simulate(given: Namespace, console: Console) -> int:
     from ..workflows.build import simulate_workspace
 
@@ -170,6 +186,7 @@ COMMANDS = {
 }
 COMMANDS |= {
     "export": export,
+    "view": view,
     "material": build,
     "eval": evaluation,
     "follow": follow,

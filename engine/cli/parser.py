@@ -142,6 +142,9 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--for", dest="target", required=True, help="game, ros2, robosuite or pybullet")
     export.add_argument("--to", dest="folder", required=True, type=Path, help="the folder to write into")
     export.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the visible meshes")
+    view = command("view", "Show the asset in a browser, with its joints, colliders and sites.", directory=True)
+    view.add_argument("--port", type=int, default=8080, help="default: 8080, or the next that is free")
+    view.add_argument("--no-browser", action="store_true", help="only print the address")
 
     many = command("batch", "Make an asset for each row of a file.", models=True)
     batch.add_arguments(many)

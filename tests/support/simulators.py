@@ -235,8 +235,6 @@ def dropped_cube(folder, engine, values, above, side=0.02):
         body = spec.worldbody.add_body(name="dropped.cube", pos=[0, 0, 1000])
         body.add_freejoint(name="dropped.cube")
         body.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[side / 2] * 3)
-        body.explicitinertial, body.mass, body.inertia = True, 500 * side**3, [500 * side**5 / 6] * 3
-        body.ipos = [0, 0, 0]
 
     with rig(folder, engine, add_cube) as simulator:
         for name in values:

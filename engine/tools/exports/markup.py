@@ -8,9 +8,12 @@ import numpy as np
 
 
 def add(parent: Element, tag: str, /, **attributes: Any) -> Element:
-    """Attributes that are None are left out."""
-    spelt = {name.rstrip("_"): _spelt(value) for name, value in attributes.items() if value is not None}
-    return ElementTree.SubElement(parent, tag, spelt)
+    return ElementTree.SubElement(parent, tag, spelt(**attributes))
+
+
+def spelt(**attributes: Any) -> dict[str, str]:
+    """Those that are None are left out."""
+    return {name.rstrip("_"): _spelt(value) for name, value in attributes.items() if value is not None}
 
 
 def _spelt(value: Any) -> str:

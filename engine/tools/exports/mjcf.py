@@ -9,12 +9,14 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...geometry.arrays import Array
-from ...geometry.transforms import quaternion
+from ...geometry.hulls import hull_of
+from ...geometry.transforms import into_frame, quaternion, transformed
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
+from ..physics.colliders import DOWN
 from ..physics.primitives import Collider
 from .description import write_description
-from .markup import add, to_text
+from .markup import add, spelt, to_text
 from .mesh_files import MeshFiles
 from .model import Model, model_of
 from .stamps import Export, unless_current
@@ -70,6 +72,8 @@ def _scene(model: Model, files: MeshFiles) -> Element:
     (world,) = root.findall("worldbody")
     if assembly.design.mounting != "wall":
         world[0].insert(1, Element("freejoint", name=f"{model.name}.base"))
+    if assembly.design.mounting == "handheld":
+        world[0].attrib |= spelt(**_place(_laid_down(model)))
     add(root, "statistic", center=assembly.bounds.mean(axis=0), extent=1.4 * assembly.size)
     visual = add(root, "visual")
     add(visual, "headlight", ambient=(0.35,) * 3, diffuse=(0.5,) * 3, specular=(0,) * 3)
@@ -82,6 +86,24 @@ def _scene(model: Model, files: MeshFiles) -> Element:
     add(world, "light", pos=(0, -assembly.size, 3 * assembly.size), dir=(0, 0.3, -1), directional="true")
     add(world, "geom", name="floor", type="plane", size=(0, 0, 0.05), pos=(0, 0, assembly.floor), material="floor")
     return root
+
+
+def _laid_down(model: Model) -> Array:
+    """4x4: onto the face of its hull that is nearest to its centre of mass, on which it can't topple."""
+    links, frame = list(model.links.values()), np.eye(4)
+    clouds = [transformed(each.hull.points, link.placement) + link.pivot for link in links for each in link.colliders]
+    if clouds and (hull := hull_of(np.concatenate(clouds))):
+        center = model.inertial_of(list(model.links)).center
+        heights = ((hull.points[hull.triangles[:, 0]] - center) * hull.normals).sum(axis=1)
+        up = -hull.normals[np.where(heights > 0, heights, np.inf).argmin()]
+        frame = into_frame(up, center)
+        lowest = max(
+            each.transformed(frame @ link.offset_in(links[0]) @ link.placement).reach(DOWN)[0]
+            for link in links
+            for each in link.colliders
+        )
+        frame[2, 3] += model.mechanism.assembly.floor + lowest
+    return frame
 
 
 def _add_defaults(defaults: Element, name: str) -> None:
