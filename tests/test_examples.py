@@ -88,7 +88,7 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
     runs.root.rename(tmp_path / "out of the way")
     assert drifting(folder, "mujoco-mjcf") == {}
     assert drifting(folder, "mujoco-scene") == {}
-    assert {joint: share for joint, share in obstructed_shares(folder).items() if share > 0.95} == {}
+    assert {joint: share for joint, share in obstructed_shares(folder).items() if share > 0.8} == {}
     for engine in ENGINES:
         shares = travel_covered(folder, engine)
         assert {joint: share for joint, share in shares.items() if share < 0.95} == {}, engine

@@ -52,7 +52,7 @@ def opened_by_gripper(folder, joint, share=0.8):
             data=[0] * 10 + [1, 0],
         )
         for side in (-1, 1):
-            finger = palm.add_body(pos=(side * (gap + 0.004), 0, 0.016))
+            finger = palm.add_body(pos=(side * (gap + 0.004), 0, 0.01))
             finger.add_joint(
                 name=f"finger{side}", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(-side, 0, 0), range=(0, gap), damping=200
             )
@@ -107,7 +107,8 @@ def let_go(folder, driver, value, watched=None, seconds=4.0):
 def obstructed_shares(folder):
     """{driver: the share of its stroke that it makes}, with a ball fixed in the way of what it moves furthest.
 
-    Joints that need another opened first are left out, and so are those that only turn in their own space.
+    Joints that need another opened first are left out, and so are those that only turn in their own space,
+    or that get past by pushing another joint aside.
     """
     asset, shares = described(folder), {}
     radius = 0.04 * np.ptp(asset["bounds"], axis=0).max()
@@ -119,9 +120,11 @@ def obstructed_shares(folder):
             model, data = simulator.model, simulator.data
             mujoco.mj_forward(model, data)
             rest = data.geom_xpos.copy()
-            drive(simulator, {name: end}, name)
+            drive(simulator, {name: 0.7 * end}, name)
             moves = np.linalg.norm(data.geom_xpos - rest, axis=1) * (model.geom_contype != 0)
             place = data.geom_xpos[moves.argmax()].copy()
+            drive(simulator, {name: end}, name)
+            free_run = data.qpos.copy()
         with rig(
             folder,
             "mujoco-mjcf",
@@ -130,5 +133,7 @@ def obstructed_shares(folder):
             mujoco.mj_forward(simulator.model, simulator.data)
             if moves.max() > radius and not simulator.data.ncon:
                 drive(simulator, {name: end}, name)
-                shares[name] = simulator.value(name) / end
+                others = np.delete(simulator.data.qpos - free_run, model.joint(name).qposadr)
+                if abs(simulator.value(name) / end) < 0.8 or not (np.abs(others) > 0.02).any():
+                    shares[name] = simulator.value(name) / end
     return shares

@@ -25,7 +25,7 @@ from .stamps import Export, unless_current
 STIFF_REFERENCE = (0.004, 1)
 STIFF_IMPEDANCE = (0.9999, 0.9999, 0.001)
 LIMIT_IMPEDANCE = (0.99, 0.999, 0.0001)
-CONTACT = {"solref": (0.008, 1), "solimp": (0.99, 0.999, 0.001)}
+CONTACT = {"solref": (0.005, 1), "solimp": (0.99, 0.999, 0.001)}
 
 
 def export_mjcf(workspace: Workspace, assembly: Assembly) -> Export:
@@ -112,7 +112,7 @@ def _add_defaults(defaults: Element, name: str) -> None:
     friction = {"solreffriction": STIFF_REFERENCE, "solimpfriction": STIFF_IMPEDANCE}
     add(add(defaults, "default", class_=f"{name}.joint"), "joint", **limits, **friction)
     add(add(defaults, "default", class_=f"{name}.visual"), "geom", type="mesh", contype=0, conaffinity=0, group=2)
-    # A high solmix keeps contacts stiff whatever is dropped in, or it would sink through a thin floor.
+    # Stiff, or what is dropped in would sink through a thin floor. MuJoCo 3 lets a high solmix outweigh the other geom.
     add(add(defaults, "default", class_=f"{name}.collision"), "geom", type="mesh", group=3, solmix=100, **CONTACT)
 
 

@@ -2,14 +2,13 @@
 
 import math
 from functools import partial
-from itertools import product
 
 import numpy as np
 from manifold3d import Manifold
 
 from ...asset.assembly import Assembly
 from ...asset.tolerances import scale_for
-from ...geometry.arrays import Array, Point
+from ...geometry.arrays import Array, Point, unit
 from ...geometry.graph import components, groups
 from ...geometry.hulls import Hull, reduced
 from ...geometry.mesh import Mesh
@@ -34,9 +33,11 @@ SIMPLIFIED = 0.0004
 
 SIMPLIFY_ABOVE = 600  # triangles
 # Around a site, in an asset of full size, the air stays free that is this near to it, and this far from the part.
-FINGER_ROOM = 0.027
-SKIN = 0.004
+ROOM = {"handle": (0.045, 0.002), "button": (0.02, 0.002), "surface": (0.03, 0.005), "cavity": (0.03, 0.005)}
+PROBES = 800
 DOWN = np.array([[0.0, 0.0, -1.0]])
+
+Room = tuple[Point, float, float]
 
 
 def colliders_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Collider]]:
@@ -46,7 +47,7 @@ def colliders_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Col
     colliders: dict[str, list[Collider]] = {name: [] for name in assembly.instances}
     shared: dict[str, list[Collider]] = {}
     for name, mesh in assembly.meshes.items():
-        sites = [site.xyz for site in assembly.instances[name].part.sites]
+        sites = [(site.xyz, *ROOM[site.kind]) for site in assembly.instances[name].part.sites]
         tyres = wheels[name].colliders if name in wheels else []
         key = ("colliders", mesh.digest, size, sites, [(tyre.hull.bounds.round(6) + 0.0).tolist() for tyre in tyres])
         if repr(key) not in shared:
@@ -56,15 +57,13 @@ def colliders_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Col
     return colliders
 
 
-def _fitted(mesh: Mesh, size: float, sites: list[Point], tyres: list[Collider]) -> dict[str, Array]:
+def _fitted(mesh: Mesh, size: float, sites: list[Room], tyres: list[Collider]) -> dict[str, Array]:
     solid, price = _simplified(mesh, SIMPLIFIED * size), (GRAIN * size) ** 3
     if tyres:  # what is left is a hub, or an axle
         solid -= union([_around(tyre) for tyre in tyres])
     if solid.is_empty():
         return _packed(tyres)
-    fit = Fit(
-        price, SHALLOW * size, _free_points(solid, np.array(sites), scale_for(size)) if sites else np.zeros((0, 3))
-    )
+    fit = Fit(price, SHALLOW * size, _free_points(solid, sites, scale_for(size)))
     hulls = [hull for hull in decompose(solid, fit) if not tyres or hull.volume > price]
     return _packed([*tyres, *(_simplest(hull, fit, size, mesh.bounds[0, 2]) for hull in hulls)])
 
@@ -88,11 +87,15 @@ def _simplified(mesh: Mesh, tolerance: float) -> Manifold:
     return whole if len(outer) == len(shells) else union([manifold_from(*compacted(vertices, each)) for each in outer])
 
 
-def _free_points(solid: Manifold, sites: Array, scale: float) -> Array:
-    lattice = np.array(list(product(np.linspace(-1, 1, 7), repeat=3)))
-    points = (sites[:, None] + FINGER_ROOM * scale * lattice[np.linalg.norm(lattice, axis=1) < 1.1]).reshape(-1, 3)
-    distances, _ = TriangleTree(triangle_array(*arrays_of(solid))).nearest(points.T, 2 * SKIN * scale)
-    return np.asarray(points[(distances > SKIN * scale) & (np.array(solid.winding_number(points)) == 0)])
+def _free_points(solid: Manifold, sites: list[Room], scale: float) -> Array:
+    if not sites:
+        return np.zeros((0, 3))
+    random = np.random.default_rng(0)
+    ball = unit(random.normal(size=(PROBES, 3))) * np.sqrt(random.uniform(size=(PROBES, 1)))  # denser in the middle
+    points = np.concatenate([middle + scale * reach * ball for middle, reach, _ in sites])
+    skins = scale * np.repeat([skin for *_, skin in sites], PROBES)
+    distances, _ = TriangleTree(triangle_array(*arrays_of(solid))).nearest(points.T, 1.1 * skins.max())
+    return np.asarray(points[(distances > skins) & (np.array(solid.winding_number(points)) == 0)])
 
 
 def _simplest(hull: Hull, fit: Fit, size: float, lowest: float) -> Collider:
