@@ -1,70 +1,85 @@
-"""What the GLB, URDF and MJCF cost: from nothing, after one joint has changed, and for more instances of a part.
+"""The examples' colliders, MuJoCo steps a second and CPU time of cold exports, against an earlier checkout's.
 
-The asset is the row of cabinets of checks.py. With CoACD installed, one drawer is decomposed by both.
+python benchmarks/exports.py OLD_PYTHON [EXAMPLE ...]
+
+OLD_PYTHON is that of the earlier checkout's .venv. Each side replays its own examples, once, into --out.
 """
 
 import argparse
-import importlib
-import tempfile
+import json
+import shutil
+import statistics
+import subprocess
+import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from opentopos.engine.asset.assembly import Assembly
-from opentopos.engine.asset.design import Design
-from opentopos.engine.geometry.mesh import Mesh
-from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.exports import export_glb, export_mjcf, export_urdf
-from opentopos.engine.tools.physics import prepare_part
-
-CHANGED_JOINT_TARGET = 0.3
+STEP_SECONDS = 0.4
+ROUNDS = 3
 
 
-def timed(work: Callable[[Workspace], object], folder: str | None = None) -> float:
-    with tempfile.TemporaryDirectory() as fresh:
-        start = time.process_time()
-        work(Workspace(Path(folder or fresh)))
-        return time.process_time() - start
+def export_cold(folder: str) -> None:
+    """Runs on either side's Python: checks the asset, as a build would first, and then times its exports."""
+    from opentopos.engine.cli.main import main
+    from opentopos.engine.orchestrator import inspection
+    from opentopos.engine.tools import exports
+
+    checked, check = [], inspection.check_assembly
+    inspection.check_assembly = lambda *arguments: checked.append(arguments) or check(*arguments)
+    main(["check", folder])
+    workspace, assembly = checked[-1]
+    for made in (workspace.artifact(), *map(workspace.cache, ("physics", "exports", "textures"))):
+        shutil.rmtree(made, ignore_errors=True)
+    assembly, start = replace(assembly), time.process_time()
+    for export in (exports.export_glb, exports.export_urdf, exports.export_mjcf):
+        export(workspace, assembly)
+    print(json.dumps(time.process_time() - start))
 
 
-def exports(assembly: Assembly, folder: str | None = None) -> float:
-    return timed(lambda workspace: [f(workspace, assembly) for f in (export_glb, export_urdf, export_mjcf)], folder)
+def steps_a_second(model: object) -> float:
+    """With its base fixed and no control, at the file's own options."""
+    import mujoco
+
+    data, start, steps = mujoco.MjData(model), time.process_time(), 0
+    while (spent := time.process_time() - start) < STEP_SECONDS:
+        mujoco.mj_step(model, data, 200)
+        steps += 200
+    return steps / spent
 
 
-def stack(mesh: Mesh, copies: int) -> Assembly:
-    box = {"world_xyz": mesh.bounds.mean(axis=0).tolist(), "world_extents": (mesh.bounds[1] - mesh.bounds[0]).tolist()}
-    parts = [{"name": "Tray", **box, "instances": [{"translation": (0, 0, 0.25 * n)} for n in range(copies)]}]
-    joints = [{"parent": "Tray_0", "child": f"Tray_{n}", "type": "fixed"} for n in range(1, copies)]
-    return Assembly.of(Design.model_validate({"parts": parts, "joints": joints}), {"Tray": mesh})
+def compare(name: str, pythons: dict[str, str], out: Path) -> list[float]:
+    import mujoco
+
+    seconds, models = [], []
+    for side, python in pythons.items():
+        folder = out / side / name
+        if not folder.is_dir():
+            subprocess.run([python, "-m", "opentopos", "demo", name, "--out", folder], cwd=out, check=True)
+        done = subprocess.run([python, __file__, "--cold", folder], cwd=out, check=True, capture_output=True)
+        seconds.append(json.loads(done.stdout.splitlines()[-1]))
+        models.append(mujoco.MjModel.from_xml_path(str(folder / "artifacts" / "object.xml")))
+    rates = [max(side) for side in zip(*([*map(steps_a_second, models)] for _ in range(ROUNDS)), strict=True)]
+    colliders = [int((model.geom_contype != 0).sum()) for model in models]
+    return [*colliders, *rates, rates[1] / rates[0], *seconds, seconds[1] / seconds[0]]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cabinets", type=int, default=5)
-    parser.add_argument("--no-coacd", action="store_true")
-    arguments = parser.parse_args()
-    assembly = importlib.import_module("checks").row(arguments.cabinets, 0.0)
-    narrowed = (assembly.joints[0].model_copy(update={"limit": (0, 0.2)}), *assembly.joints[1:])
-    with tempfile.TemporaryDirectory() as folder:
-        first, changed = exports(assembly, folder), exports(replace(assembly, joints=narrowed), folder)
-        hulls = Path(folder, "artifacts", "object.xml").read_text(encoding="utf-8").count('collision" mesh=')
-    triangles = sum(len(mesh.triangles) for mesh in assembly.meshes.values())
-    print(f"{len(assembly.instances)} parts, {triangles:,} triangles, {hulls} hulls: {first:.2f} s of CPU")
-    print(f"one joint changed / from nothing: {changed / first:.2f} (target: at most {CHANGED_JOINT_TARGET})")
-    drawer = assembly.meshes["Drawer0"]
-    one, twenty = exports(stack(drawer, 1)), exports(stack(drawer, 20))
-    print(f"twenty instances / one: {twenty / one:.2f}")
-    if not arguments.no_coacd:
-        try:
-            import coacd
-        except ImportError:
-            return
-        coacd.set_log_level("error")
-        theirs = timed(lambda _: coacd.run_coacd(coacd.Mesh(drawer.vertices, drawer.triangles)))
-        moved = replace(drawer, vertices=drawer.vertices + 1)  # a mesh whose solid is not yet in memory
-        print(f"CoACD / ours, on one drawer: {theirs / timed(lambda workspace: prepare_part(workspace, moved)):.0f}")
+    from opentopos.engine.backends.replay import list_examples
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("old_python", type=Path)
+    parser.add_argument("examples", nargs="*", default=[example.name for example in list_examples()])
+    parser.add_argument("--out", type=Path, default=Path("outputs", "benchmark"))
+    given = parser.parse_args()
+    given.out.mkdir(parents=True, exist_ok=True)
+    pythons, rows = {"old": str(given.old_python.absolute()), "new": sys.executable}, []
+    line = "{:<18} colliders {:4.0f} -> {:3.0f}   steps/s {:7,.0f} -> {:7,.0f} ({:5.1f}x)   CPU s {:5.1f} -> {:4.1f} ({:.2f})"
+    for name in given.examples:
+        rows.append(compare(name, pythons, given.out.resolve()))
+        print(line.format(name, *rows[-1]), flush=True)
+    print(line.format("median", *map(statistics.median, zip(*rows, strict=True))))
 
 
 if __name__ == "__main__":
-    main()
+    export_cold(sys.argv[2]) if sys.argv[1:2] == ["--cold"] else main()

@@ -55,9 +55,11 @@ def _bounds(assembly: Assembly, name: str) -> _Bounds:
 
 def masses(layout: BoxLayout) -> Iterator[Finding]:
     assembly, whole = layout.assembly, layout.assembly.design.mass
-    first = {instance.part.name: name for name, instance in reversed(assembly.instances.items())}
+    first: dict[str, str] = {}
+    for name, instance in assembly.instances.items():
+        first.setdefault(instance.part.name, name)
     copies = Counter(instance.part.name for instance in assembly.instances.values())
-    parts = [assembly.instances[name].part for name in reversed(first.values())]
+    parts = [assembly.instances[name].part for name in first.values()]
     needed = [part for part in parts if whole or part.mass or _is_metal_housing(assembly, part)]
     bounds = {part.name: _bounds(assembly, first[part.name]) for part in needed}
     others = [part.name for part in parts if not part.mass]

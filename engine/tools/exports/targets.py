@@ -10,6 +10,7 @@ from ...substrate.workspace import Workspace
 from .game.game_export import export_game
 from .model import Model, model_of
 from .pybullet_urdf import export_for_pybullet
+from .reduction import within_budget
 from .robosuite_object import export_for_robosuite
 from .ros_package import export_ros_package
 from .stamps import Export
@@ -25,7 +26,13 @@ class Shipment:
 
 
 def _simulated(write: Callable[[Workspace, Model, Path], Export]) -> Callable[[Shipment], Export]:
-    return lambda shipment: write(shipment.workspace, model_of(shipment.workspace, shipment.assembly), shipment.folder)
+    def export(shipment: Shipment) -> Export:
+        model = model_of(shipment.workspace, shipment.assembly)
+        if shipment.triangles:
+            model = within_budget(shipment.blender, shipment.workspace, model, shipment.triangles)
+        return write(shipment.workspace, model, shipment.folder)
+
+    return export
 
 
 def _game(shipment: Shipment) -> Export:

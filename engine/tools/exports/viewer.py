@@ -32,9 +32,8 @@ class Viewer:
         self._server, self._workspace, self._model, self._lock = server, workspace, model, threading.RLock()
         assembly, scene, gui = model.mechanism.assembly, server.scene, server.gui
         self._size, middle = assembly.size, assembly.bounds.mean(axis=0)
-        gui.configure_theme(
-            show_logo=False, show_share_button=False, control_width="large", control_layout="collapsible"
-        )
+        gui.configure_theme(show_logo=False, show_share_button=False, control_width="large")
+        gui.main_panel.dock_right()
         server.initial_camera.position = middle + self._size * np.array([-1.2, -2.1, 1.0])
         server.initial_camera.look_at = middle
         server.initial_camera.fov = math.radians(45)

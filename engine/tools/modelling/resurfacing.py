@@ -34,7 +34,7 @@ def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
     kept = (sources >= 0) & (np.abs((normals * old_normals).sum(axis=1)) >= SAME_PLANE)
     shading = np.empty((len(triangles), 3, 3))
     shading[kept] = _interpolated(original, sources[kept], corners[kept])
-    shading[~kept] = _smoothed(triangles[~kept], normals[~kept], areas[~kept])
+    shading[~kept] = smoothed_normals(triangles[~kept], normals[~kept], areas[~kept])
     # The original may have been wound inside out.
     shading[(shading.sum(axis=1) * normals).sum(axis=1) < 0] *= -1
     shading = np.where(np.linalg.norm(shading, axis=2, keepdims=True) > 1e-20, unit(shading), normals[:, None])
@@ -74,7 +74,7 @@ def _interpolated(mesh: Mesh, faces: Array, points: Array) -> Array:
     return np.asarray(np.maximum(weights, 0) @ mesh.normals[faces])
 
 
-def _smoothed(triangles: Array, normals: Array, areas: Array) -> Array:
+def smoothed_normals(triangles: Array, normals: Array, areas: Array) -> Array:
     """(T, 3, 3): at each corner, the sum of the normals of the faces there that are nearly in line with its own."""
     order = np.argsort(triangles.ravel(), kind="stable")
     vertex, face = triangles.ravel()[order], order // 3

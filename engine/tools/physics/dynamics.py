@@ -45,7 +45,7 @@ class Behaviour:
     stiffness: float = 0.0
     spring_rest: float = 0.0  # where the spring is slack: beyond the limit, if it presses the joint against that
     rest_friction: float = 0.0  # what keeps it at rest in a format that has no spring
-    light_push: float = 0.0  # moves it if it is free
+    light_push: float = 0.0  # moves it if it is free, and doesn't if it is a latch
     falls: bool = False  # from rest, as the design has asked
 
 
@@ -151,7 +151,7 @@ def _driver(
         spring_rest=spring_rest,
         rest_friction=max(friction, holding if kind == "spring" else 0),
         falls=kind != "spring" and falling > friction,
-        light_push=3 * max(bearing, IMBALANCE * weight),
+        light_push=hand / 2 if kind == "latch" else 3 * max(bearing, IMBALANCE * weight),
     )
 
 

@@ -114,7 +114,7 @@ class Bench:
         lower, upper = self.mechanism.travel(joint)
         still, far = self.still(name), max(lower, upper, key=abs)
         if own.kind == "latch":
-            moved = self._let_go(name, targets, math.copysign(own.friction / 4, far), LET_GO_SECONDS)
+            moved = self._let_go(name, targets, math.copysign(own.light_push, far), LET_GO_SECONDS)
             return (0.0, moved) if abs(moved) > still else None
         for share in (0.5,) if own.kind == "free" else (0.15, 0.5, 0.85):
             held = {**targets, name: lower + share * (upper - lower)}

@@ -6,7 +6,7 @@ from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.workflows import simulate as workflow
 from opentopos.engine.workflows.simulate import simulate
 from opentopos.tests.support.machines import chest, crane, cupboard, small_hinge
-from opentopos.tests.support.mechanisms import X, assemble, box, cabinet, joint, pedal_lid
+from opentopos.tests.support.mechanisms import X, assemble, box, cabinet, joint, pedal_lid, with_joint
 from PIL import Image
 
 
@@ -67,3 +67,34 @@ def test_without_mujoco_it_says_what_to_install(unfilmed, monkeypatch):
 def test_unbuilt_parts_are_named(unfilmed):
     with pytest.raises(InputError, match=r"Carcass.*not built"):
         unfilmed(Assembly.of(cupboard().design))
+
+
+def test_each_stated_kind_is_proved(unfilmed):
+    for kind, words in workflow.PROVED.items():
+        result = unfilmed(
+            with_joint(
+                pedal_lid() if kind != "free" else chest(1),
+                "pedal_press" if kind != "free" else "slide",
+                dynamics={"kind": kind},
+            )
+        )
+        assert result.passed and result.lines[1].endswith(words), result.lines
+
+
+@pytest.mark.parametrize(
+    ("build", "name", "dynamics"),
+    [
+        (pedal_lid, "pedal_press", {"kind": "holds", "friction": 0}),
+        (cabinet, "drawer_slide", {"kind": "spring", "friction": 50}),
+        (cabinet, "drawer_slide", {"kind": "free", "friction": 50}),
+        (cabinet, "drawer_slide", {"kind": "latch", "friction": 0}),
+    ],
+)
+def test_numbers_that_belie_the_kind_fail(unfilmed, build, name, dynamics):
+    result = unfilmed(with_joint(build(), name, dynamics=dynamics))
+    assert not result.passed and f"It is not `{dynamics['kind']}`" in result.lines[1]
+
+
+def test_a_joint_that_drifts_fails(unfilmed):
+    result = unfilmed(with_joint(small_hinge(), "swing", limit=(-1, 1), dynamics={"kind": "free"}))
+    assert not result.passed and result.lines[-1].startswith("swing drifts from rest to -")

@@ -6,7 +6,7 @@ import pytest
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.tools.exports import export_mjcf, export_usd
 from opentopos.tests.support.machines import gears, small_hinge
-from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, four_bar, joint
+from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, four_bar, joint, with_joint
 from opentopos.tests.support.simulators import expected_boxes, load_mujoco, usd_errors
 
 
@@ -83,3 +83,30 @@ def test_equal_assets_give_equal_bytes(stage_of, workspace):
     first = workspace.artifact("object.usdz").read_bytes()
     workspace.cache("exports", "object.usdz.json").unlink()
     assert export_usd(workspace, cabinet()).path.read_bytes() == first
+
+
+def test_geared_joints_have_finite_limits_and_only_the_leader_a_drive(stage_of):
+    stage = stage_of(gears())
+    for name in ("drive", "mesh", "point"):
+        prim = stage.GetPrimAtPath(f"/gears/Joints/{name}")
+        assert 3600 < prim.GetAttribute("physics:upperLimit").Get() < math.inf
+        assert ("PhysicsDriveAPI:angular" in prim.GetAppliedSchemas()) == (name == "drive")
+
+
+def test_a_spring_and_the_excluded_pairs_are_those_of_the_mjcf(stage_of, workspace):
+    assembly = with_joint(cabinet(), "door_hinge", dynamics={"kind": "spring"})
+    stage = stage_of(assembly)
+    export_mjcf(workspace, assembly)
+    hinge, prim = (
+        load_mujoco(workspace.artifact(), "mujoco-mjcf")[0].joint("door_hinge_0"),
+        stage.GetPrimAtPath("/cabinet/Joints/door_hinge_0"),
+    )
+    stiffness, damping, target = (
+        prim.GetAttribute(f"drive:angular:physics:{name}").Get() for name in ("stiffness", "damping", "targetPosition")
+    )
+    in_radians = [math.degrees(stiffness), math.degrees(damping), math.radians(target)]
+    assert in_radians == pytest.approx([hinge.stiffness[0], hinge.damping[0], hinge.qpos_spring[0]], rel=1e-5)
+    assert (
+        "/cabinet/Bodies/Carcass"
+        in stage.GetPrimAtPath("/cabinet/Bodies/Drawer").GetRelationship("physics:filteredPairs").GetTargets()
+    )
