@@ -78,7 +78,7 @@ def describe_family(family: Family, design: Design, part: str) -> str:
     return prompt(
         "part_family",
         parameters=", ".join(
-            f"{name} = {spelled(design.parameters[name])} ({one.allowed})" for name, one in family.parameters.items()
+            f"{name} = {design.parameters[name]!r} ({one.allowed})" for name, one in family.parameters.items()
         ),
         places=bullets([json.dumps(layout)[1:-1].replace('"', ""), *places]),
     )
