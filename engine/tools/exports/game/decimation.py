@@ -97,7 +97,8 @@ def _decimated(blender: Blender, vertices: Array, triangles: Array) -> dict[str,
         path = Path(scratch, "piece.npz")
         shares = np.clip(WIRE_SHARE * _widths(vertices, triangles) / (DEFAULT_ERROR * WORKING_SIZE), SMALLEST_SHARE, 1)
         save_arrays(path, {"vertices": vertices, "triangles": triangles, "shares": shares})
-        blender.call("decimate", {"path": str(path), "largest_error": LARGEST_ERROR * WORKING_SIZE})
+        errors = {"usual_error": DEFAULT_ERROR * WORKING_SIZE, "largest_error": LARGEST_ERROR * WORKING_SIZE}
+        blender.call("decimate", {"path": str(path), **errors})
         return load_arrays(path) or {}
 
 
