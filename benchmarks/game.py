@@ -12,24 +12,22 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 from opentopos.engine.asset.assembly import Assembly
-from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.geometry.triangle_tree import TriangleTree
 from opentopos.engine.geometry.triangles import triangle_array
 from opentopos.engine.motion.mechanism import Mechanism
-from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_glb
-from opentopos.engine.tools.exports.game.decimation import DEFAULT_ERROR, diagonal_of, pieces_of
+from opentopos.engine.tools.exports.game.decimation import diagonal_of, pieces_of
 from opentopos.engine.tools.exports.game.visibility import exposures, revealing_poses
 from opentopos.engine.tools.render.shadows import surface_points
 from opentopos.engine.workflows.check import measuring
 from opentopos.engine.workflows.host import Host
 from opentopos.tests.support.glb_files import Glb
+from opentopos.tests.support.light_joints import joint_faults
 from opentopos.tests.support.three_js import three_js
 from PIL import Image
 
@@ -61,24 +59,6 @@ def deviation(assembly: Assembly, light: np.ndarray) -> tuple[float, float]:
     full = np.concatenate([corners for _, corners, _ in faces])
     shown = np.concatenate(exposures(faces, revealing_poses(Mechanism(assembly))[:3])) > 0.05
     return distances(light, full).max(), np.quantile(distances(full[shown], light), 0.99)
-
-
-def joint_faults(assembly: Assembly, pieces: list, depth: float) -> list[str]:
-    """What the checks find deeper than `depth` on the decimated meshes, which still have their hidden faces."""
-
-    class Lenient(Assembly):
-        tolerance = max(depth, assembly.tolerance)
-
-    meshes = {}
-    for name in assembly.meshes:
-        versions = [piece.within(DEFAULT_ERROR) for piece in pieces if piece.instance == name]
-        starts = np.cumsum([0, *(len(version.vertices) for version in versions)])
-        triangles = np.concatenate([version.triangles + starts[n] for n, version in enumerate(versions)])
-        meshes[name] = Mesh.flat_shaded(np.concatenate([version.vertices for version in versions]), triangles)
-    light = replace(Lenient(*(getattr(assembly, field.name) for field in fields(assembly))), meshes=meshes)
-    with tempfile.TemporaryDirectory() as scratch:
-        findings = check_assembly(Workspace(Path(scratch)), light)
-    return [f.message for f in findings if f.code in ("overlap", "collision", "part_error", "unmeasured")]
 
 
 def draw(pairs: list[tuple[Path, Path]], path: Path) -> None:

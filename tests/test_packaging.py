@@ -126,7 +126,7 @@ def test_the_zip_has_every_file_and_a_closed_set_of_wheels(addon, python):
     manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     assert manifest["platforms"] == [platform]
 
-    platforms = list(mac_platforms((11, 0), "x86_64")) if platform == "macos-x64" else build_addon.WHEEL_TAGS[platform]
+    platforms = list(mac_platforms((13, 0), "x86_64")) if platform == "macos-x64" else build_addon.WHEEL_TAGS[platform]
     usable = {*cpython_tags(python, platforms=platforms), *compatible_tags(python, platforms=platforms)}
     versions, needs = {}, list(PROJECT["project"]["dependencies"])
     for wheel in manifest["wheels"]:

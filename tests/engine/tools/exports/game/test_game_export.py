@@ -17,8 +17,10 @@ from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_glb
 from opentopos.engine.tools.exports.game import layout
+from opentopos.engine.tools.exports.game.decimation import diagonal_of, pieces_of
 from opentopos.engine.tools.exports.game.game_export import export_game
 from opentopos.tests.support.glb_files import TO_Z_UP, Glb
+from opentopos.tests.support.light_joints import joint_faults
 from opentopos.tests.support.machines import fan
 from opentopos.tests.support.mechanisms import assemble, box, cabinet, cylinder, joint, mesh_of
 from opentopos.tests.support.simulators import expected_boxes, gltf_errors
@@ -129,6 +131,16 @@ def test_a_budget_is_met_or_refused_with_the_least_that_can_be_had(shipped):
         shipped(fan, 20)
     least = int(re.search(r"had is (\d+)", str(refusal.value))[1])
     assert len(Glb(shipped(fan, least)).corners()) <= least < 1600
+
+
+def test_light_joints_cover_their_travel_where_far_coarser_ones_would_not(blender, workspace):
+    ring = cylinder((0, 0, 0), (0, 0, 0.05), 0.2, 96) - cylinder((0, 0, -1), (0, 0, 1), 0.151, 96)
+    shapes = {"Ring": ring, "Disc": cylinder((0, 0, 0), (0, 0, 0.05), 0.15, 96)}
+    assembly = assemble("bearing", shapes, [joint("spin", "Ring", "Disc", "continuous", (0, 0, 0), (0, 0, 1))])
+    diagonal = diagonal_of(assembly)
+    pieces = pieces_of(workspace, blender, assembly, diagonal)
+    assert joint_faults(assembly, pieces, 0.0025 * diagonal) == []
+    assert joint_faults(assembly, pieces, 0.0025 * diagonal, error=0.03)
 
 
 def test_the_further_levels_are_ever_lighter(shipped):

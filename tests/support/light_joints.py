@@ -1,0 +1,30 @@
+"""The assembly's checks, on the game export's meshes."""
+
+import tempfile
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+from opentopos.engine.asset.assembly import Assembly
+from opentopos.engine.critic.assembly.assembly_checks import check_assembly
+from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.substrate.workspace import Workspace
+from opentopos.engine.tools.exports.game.decimation import DEFAULT_ERROR
+
+
+def joint_faults(assembly, pieces, depth, error=DEFAULT_ERROR):
+    """What the checks find deeper than `depth` on the decimated meshes, which still have their hidden faces."""
+
+    class Lenient(Assembly):
+        tolerance = max(depth, assembly.tolerance)
+
+    meshes = {}
+    for name in assembly.meshes:
+        versions = [piece.within(error) for piece in pieces if piece.instance == name]
+        starts = np.cumsum([0, *(len(version.vertices) for version in versions)])
+        triangles = np.concatenate([version.triangles + starts[n] for n, version in enumerate(versions)])
+        meshes[name] = Mesh.flat_shaded(np.concatenate([version.vertices for version in versions]), triangles)
+    light = replace(Lenient(*(getattr(assembly, field.name) for field in fields(assembly))), meshes=meshes)
+    with tempfile.TemporaryDirectory() as scratch:
+        findings = check_assembly(Workspace(Path(scratch)), light)
+    return [f.message for f in findings if f.code in ("overlap", "collision", "part_error", "unmeasured")]
