@@ -27,4 +27,8 @@ def joint_faults(assembly, pieces, depth, error=DEFAULT_ERROR):
     light = replace(Lenient(*(getattr(assembly, field.name) for field in fields(assembly))), meshes=meshes)
     with tempfile.TemporaryDirectory() as scratch:
         findings = check_assembly(Workspace(Path(scratch)), light)
-    return [f.message for f in findings if f.code in ("overlap", "collision", "part_error", "unmeasured")]
+    return [
+        f.message.partition(" mm.")[0]
+        for f in findings
+        if f.code in ("overlap", "collision", "part_error", "unmeasured")
+    ]

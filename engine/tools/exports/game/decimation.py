@@ -1,6 +1,7 @@
 """Each mesh at ever fewer triangles, with the measured error of every version."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from ....geometry.bounds import bounds_around
 from ....geometry.mesh import Mesh
 from ....geometry.rays import Rays
 from ....geometry.solids import WELD_DISTANCE
+from ....motion.joint_tree import JointTree
 from ....substrate.blender import Blender
 from ....substrate.cache import Cache, load_arrays, save_arrays
 from ....substrate.progress import counting
@@ -22,6 +24,7 @@ from ....substrate.workspace import Workspace
 DEFAULT_ERROR = 0.002  # under a pixel where the asset fills 512
 LARGEST_ERROR = 0.03
 WIRE_SHARE = 0.42  # of its width, by which a wire may stray at the default error: it keeps three sides
+MATING_SHARE = 0.5  # so that a pin and its bore together stray by no more than any other face
 SMALLEST_SHARE = 0.1
 WORKING_SIZE = 10  # Blender's decimator has absolute thresholds, so every asset is given to it at this size
 
@@ -30,7 +33,7 @@ WORKING_SIZE = 10  # Blender's decimator has absolute thresholds, so every asset
 class Version:
     vertices: Array
     triangles: Array
-    cost: float  # the error, with a wire's counted for more
+    cost: float  # the error, with that of wires and mating faces counted for more
     error: float
 
 
@@ -53,17 +56,33 @@ def diagonal_of(assembly: Assembly) -> float:
 
 
 def pieces_of(workspace: Workspace, blender: Blender, assembly: Assembly, diagonal: float) -> list[Piece]:
-    pieces, made = [], {}
+    pieces, made, mating = [], {}, _mating_vertices(assembly, diagonal)
     for name, mesh in counting("decimating", assembly.meshes.items()):
         clear = tuple(material.see_through for material in assembly.materials(name))
-        if (mesh.digest, clear) not in made:
-            made[mesh.digest, clear] = _split(Cache(workspace, "exports"), blender, mesh, clear, diagonal)
-        pieces += [Piece(name, *fields) for fields in made[mesh.digest, clear]]
+        if (key := (mesh.digest, clear)) not in made:
+            made[key] = _split(Cache(workspace, "exports"), blender, mesh, clear, mating[mesh.digest], diagonal)
+        pieces += [Piece(name, *fields) for fields in made[key]]
     return pieces
 
 
+def _mating_vertices(assembly: Assembly, diagonal: float) -> dict[str, Array]:
+    """By a mesh's digest: whether each vertex is of a face that looks closely at another body, in any copy."""
+    body_of, placed = JointTree(assembly).body_of, {name: assembly.world_mesh(name) for name in assembly.meshes}
+    numbers, reach = {body: n for n, body in enumerate(body_of.values())}, 2 * DEFAULT_ERROR * diagonal
+    rays = Rays(np.concatenate([mesh.vertices[mesh.triangles] for mesh in placed.values()]))
+    bodies = np.repeat([numbers[body_of[name]] for name in placed], [len(mesh.triangles) for mesh in placed.values()])
+    mating = {mesh.digest: np.zeros(len(mesh.vertices), bool) for mesh in assembly.meshes.values()}
+    for name, mesh in placed.items():
+        outwards = unit(shells.area_vectors(mesh.vertices, mesh.triangles))
+        hit = rays.cast(mesh.vertices[mesh.triangles].mean(axis=1) + outwards * reach / 1000, outwards, reach).triangles
+        mating[assembly.meshes[name].digest][mesh.triangles[(hit >= 0) & (bodies[hit] != numbers[body_of[name]])]] = (
+            True
+        )
+    return mating
+
+
 def _split(
-    cache: Cache, blender: Blender, mesh: Mesh, clear: tuple[bool, ...], diagonal: float
+    cache: Cache, blender: Blender, mesh: Mesh, clear: tuple[bool, ...], mating: Array, diagonal: float
 ) -> list[tuple[bool, bool, list[Version]]]:
     size, middle, scale = float(np.ptp(mesh.bounds, axis=0).max()), mesh.bounds.mean(axis=0), WORKING_SIZE / diagonal
     is_open, found = len(shells.rim(mesh.triangles)) > 0, []
@@ -82,8 +101,9 @@ def _split(
         chosen = mesh.triangles[np.array(clear)[mesh.regions] == kind]
         if len(chosen) and len(triangles := joined(chosen)):
             shape = shells.compacted((mesh.vertices - middle) * scale, triangles)
-            key = ("decimated", mesh.digest, clear, kind, diagonal)
-            arrays = cache.arrays(key, lambda shape=shape: _decimated(blender, *shape))  # type: ignore[misc]
+            close = mating[triangles].all(axis=1)
+            key = ("decimated", mesh.digest, clear, kind, close.tobytes(), diagonal)
+            arrays = cache.arrays(key, partial(_decimated, blender, *shape, close))
             versions = [
                 Version(arrays[f"vertices{n}"].astype(float) / scale + middle, arrays[f"triangles{n}"], *errors)
                 for n, errors in enumerate((arrays["errors"] / WORKING_SIZE).tolist())
@@ -92,10 +112,11 @@ def _split(
     return found
 
 
-def _decimated(blender: Blender, vertices: Array, triangles: Array) -> dict[str, Array]:
+def _decimated(blender: Blender, vertices: Array, triangles: Array, close: Array) -> dict[str, Array]:
     with TemporaryDirectory(prefix="opentopos-") as scratch:
         path = Path(scratch, "piece.npz")
         shares = np.clip(WIRE_SHARE * _widths(vertices, triangles) / (DEFAULT_ERROR * WORKING_SIZE), SMALLEST_SHARE, 1)
+        shares[close] = np.minimum(shares[close], MATING_SHARE)
         save_arrays(path, {"vertices": vertices, "triangles": triangles, "shares": shares})
         errors = {"usual_error": DEFAULT_ERROR * WORKING_SIZE, "largest_error": LARGEST_ERROR * WORKING_SIZE}
         blender.call("decimate", {"path": str(path), **errors})
