@@ -15,7 +15,7 @@ ROUNDNESS = 0.93  # its least radius over its greatest
 TREAD = 0.85  # the share of the radius beyond which the tyre lies
 CROWN = 0.04  # of the radius: how wide a steered wheel's tread is, and how far its shoulders stand back
 
-_AROUND = np.exp(2j * np.pi * np.arange(24) / 24)
+_ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def _wheel(mechanism: Mechanism, name: str, chain: list[Motion], floor: float) -
     points = transformed(mesh.vertices, np.linalg.inv(frame))
     radii = np.hypot(points[:, 0], points[:, 1])
     radius, lowest = float(radii.max()), transformed(mesh.vertices, matrix)[:, 2].min()
-    reach = (points[:, :2] @ np.array([_AROUND.real, _AROUND.imag])).max(axis=0)
+    reach = (points[:, :2] @ np.array([np.cos(_ANGLES), np.sin(_ANGLES)])).max(axis=0)
     if lowest > floor + assembly.joint_gap or reach.min() < ROUNDNESS * radius:
         return None
     # The asset stands where its mesh does, even if that is on the flat of a polygon or between two lugs.
