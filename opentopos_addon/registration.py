@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..operators import asset, directing, exporting, generate, parameters, prompt, review, shapes, viewing
+from ..operators import asset, directing, exporting, generate, importing, parameters, prompt, review, shapes, viewing
 from ..panels import asset as asset_panel
 from ..panels import change as change_panel
 from ..panels import generate as generate_panel
@@ -19,6 +19,7 @@ CLASSES = (
     *properties.CLASSES,
     *prompt.CLASSES,
     *generate.CLASSES,
+    *importing.CLASSES,
     *asset.CLASSES,
     *exporting.CLASSES,
     *review.CLASSES,
@@ -34,7 +35,7 @@ CLASSES = (
     *results_panel.CLASSES,
     *change_panel.CLASSES,
 )
-SERVICES = (properties, thumbnails, overlay, upkeep, parameter_properties)
+SERVICES = (properties, thumbnails, overlay, upkeep, parameter_properties, importing)
 
 
 def register() -> None:

@@ -22,7 +22,7 @@ from .base import Reporting, Result, is_reviewing
 UNSAVED = {"SKIP_SAVE"}
 
 
-def _start_in_scene(
+def start_in_scene(
     context: Context, folder: Path, arguments: Sequence[str], texts: Mapping[str, str] | None = None
 ) -> runs.Key | None:
     known = [asset for asset in assets_in(context.scene) if asset.folder == folder]
@@ -55,7 +55,7 @@ def _workspace(directory: str) -> Path:
 def _open(context: Context, folder: Path) -> runs.Key | None:
     # A run that stopped before it had a design has nothing to show, but can be resumed.
     has_design = (folder / "src" / "design.json").is_file()
-    return _start_in_scene(context, folder, ["check", str(folder)] if has_design else [])
+    return start_in_scene(context, folder, ["check", str(folder)] if has_design else [])
 
 
 class OPENTOPOS_OT_generate(Reporting, Operator):
@@ -98,7 +98,7 @@ class OPENTOPOS_OT_generate(Reporting, Operator):
         if is_reviewing(context) and not (self.example and has_fix_rounds(self.example)):
             arguments.append("--review")
         folder = user_path(self.output_dir) if self.output_dir else free_folder(name, output_folder(), runs.running)
-        return _start_in_scene(context, folder, [*arguments, f"--out={folder}"], texts)
+        return start_in_scene(context, folder, [*arguments, f"--out={folder}"], texts)
 
 
 class OPENTOPOS_OT_load(Reporting, Operator):

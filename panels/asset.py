@@ -13,7 +13,7 @@ from ..opentopos_addon.scene.tags import tag_of
 from ..operators.exporting import export_notes
 from .common import AssetPanel, note, outcome_icon, paragraph, value_row
 
-ACTIVITIES = {"check": "Checking", "build": "Exporting", "restore": "Restoring"}
+ACTIVITIES = {"check": "Checking", "build": "Exporting", "restore": "Restoring", "import": "Importing"}
 MAX_OFFERS = 3
 
 

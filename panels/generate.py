@@ -31,11 +31,12 @@ class OPENTOPOS_MT_examples(Menu):
 class OPENTOPOS_MT_more(Menu):
     layout: Any
     bl_label = "More"
-    bl_description = "Open a workspace, play an example or run a batch"
+    bl_description = "Open a workspace, import a file, play an example or run a batch"
 
     def draw(self, _context: Context) -> None:
         self.layout.operator_context = "INVOKE_DEFAULT"
         self.layout.operator("opentopos.load", text="Open Workspace…", icon="FILE_FOLDER")
+        self.layout.operator("opentopos.import_file", text="Import URDF or Mesh…", icon="IMPORT")
         self.layout.menu("OPENTOPOS_MT_examples", icon="PLAY")
         self.layout.operator("opentopos.batch", text="Run Batch…", icon="DOCUMENTS")
         self.layout.separator()

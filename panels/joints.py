@@ -96,6 +96,9 @@ class OPENTOPOS_PT_active_joint(AssetPanel, Panel):
         if joint["type"] != "fixed":
             layout.prop(empty, "location", text="Origin")
             _draw_axis(layout, joint["axis"])
+        if rest := joint.get("rest"):
+            value = f"{rest:.4g} m" if joint["type"] == "prismatic" else f"{rest:.4g} rad"
+            paragraph(layout, context, f"Counted from rest, which is {value} in the exports", "INFO")
         if leader := rig.leader_of(empty):
             paragraph(layout, context, f"Follows {leader}", "LINKED")
         if joint["requires"]:

@@ -51,6 +51,11 @@ class Assembly:
         children = {joint.child for joint in self.joints}
         return next(name for name in self.instances if name not in children)
 
+    @property
+    def unbuilt(self) -> list[str]:
+        """The instances that should have a mesh, and have none."""
+        return [name for name, one in self.instances.items() if name not in self.meshes and not one.part.empty]
+
     def world_mesh(self, instance: str) -> Mesh:
         return self.meshes[instance].transformed(self.instances[instance].matrix)
 

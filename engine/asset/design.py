@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from ..geometry.arrays import Array
 from ..geometry.boxes import Box
 from ..substrate.documents import Document
 
@@ -36,6 +37,7 @@ Density = Annotated[float, Field(gt=0, le=30_000)]
 Kilograms = Annotated[float, Field(gt=0, le=1e9)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 Point = tuple[Metres, Metres, Metres]
+Triple = tuple[float, float, float]
 Color = tuple[Fraction, Fraction, Fraction, Fraction]
 Finish = Literal["matte", "satin", "gloss"]
 Choice = bool | int | float | str  # the value of a parameter
@@ -52,7 +54,29 @@ def _direction(axis: tuple[float, float, float]) -> tuple[float, float, float]:
     return (axis[0] / length, axis[1] / length, axis[2] / length)
 
 
+def is_inertia(tensor: Array) -> bool:
+    """Whether some body could have it. Simulators refuse any other."""
+    least, middle, most = np.linalg.eigvalsh(tensor)
+    return bool(
+        np.allclose(tensor, tensor.T, atol=1e-9 * abs(most)) and least > 0 and least + middle >= most * (1 - 1e-9)
+    )
+
+
+def _inertia(rows: tuple[Triple, Triple, Triple]) -> tuple[Triple, Triple, Triple]:
+    if not is_inertia(np.array(rows)):
+        raise ValueError("it must be symmetric, with positive principal moments of which none exceeds the other two")
+    return rows
+
+
+def _alias(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError(f"{text[:60]!r} has a control character")
+    return text
+
+
 Axis = Annotated[tuple[float, float, float], AfterValidator(_direction)]
+Inertia = Annotated[tuple[Triple, Triple, Triple], AfterValidator(_inertia)]
+Alias = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_alias)]
 
 
 class Texture(Document):
@@ -98,6 +122,10 @@ class Part(Document):
     texture: Texture | None = None
     density: Density | None = None
     mass: Kilograms | None = None  # of one copy
+    center_of_mass: Point | None = None
+    inertia: Inertia | None = None  # about that centre, along the world's axes
+    frame_euler: Triple | None = None  # how its link's frame is turned in the exports
+    empty: bool = False  # only a frame, such as a robot's tool point: it has no shape
     label: str = Field("", max_length=200)  # its category, such as "drawer"
     sites: tuple[Site, ...] = Field((), max_length=100)
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)
@@ -109,6 +137,12 @@ class Part(Document):
         if name.lower() in _WINDOWS_DEVICES:
             raise ValueError(f"{name!r} can't be a file name on Windows")
         return name
+
+    @model_validator(mode="after")
+    def _inertia_has_a_mass(self) -> Self:
+        if self.inertia and not (self.mass and self.center_of_mass):
+            raise ValueError("inertia needs mass and center_of_mass")
+        return self
 
     @property
     def instance_names(self) -> list[str]:
@@ -158,6 +192,7 @@ class Joint(Document):
     origin_xyz: Point | None = None
     axis: Axis | None = None
     limit: tuple[Travel, Travel] | None = None
+    rest: Travel = 0.0  # its value at rest in the exports. Everywhere else, values are counted from rest
     mimic: Mimic | None = None
     requires: Requirement | None = None
     passive: bool = False
@@ -227,6 +262,7 @@ class Design(Document):
     parts: tuple[Part, ...] = Field(min_length=1, max_length=MAX_PARTS)
     joints: tuple[Joint, ...] = Field((), max_length=MAX_INSTANCES)
     loops: tuple[Loop, ...] = Field((), max_length=100)
+    aliases: dict[Name, Alias] = {}  # what the exports call an instance or a joint
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
@@ -248,9 +284,16 @@ class Design(Document):
         taken = {*names, *(joint.name for joint in self.joints)}
         if repeated := [name for name, count in sites.items() if count > 1 or name in taken]:
             faults.append(f"sites: another site, a part or a joint has the name {', '.join(repeated[:8])}")
+        for group in (names, [joint.name for joint in self.joints]):
+            spellings = Counter(spelling for name in set(group) for spelling in {name, self.alias(name)})
+            if repeated := [spelling for spelling, count in spellings.items() if count > 1]:
+                faults.append(f"aliases: two parts, or two joints, would have the name {', '.join(repeated[:8])}")
         if faults:
             raise ValueError("\n".join(faults))
         return self
+
+    def alias(self, name: str) -> str:
+        return self.aliases.get(name, name)
 
     def part(self, name: str) -> Part:
         return {part.name: part for part in self.parts}[name]

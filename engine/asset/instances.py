@@ -10,7 +10,7 @@ import numpy as np
 
 from ..geometry.arrays import Array, point_of
 from ..geometry.boxes import Box
-from ..geometry.transforms import transformed
+from ..geometry.transforms import euler_rotation, transformed
 from ..substrate.documents import all_faults, validate
 from .design import Design, Joint, Loop, Part, Placement, Site, default_joint_name
 
@@ -41,13 +41,9 @@ class Instance:
 
 
 def placement_matrix(placement: Placement) -> Array:
-    (cx, cy, cz), (sx, sy, sz) = np.cos(placement.rotation_euler), np.sin(placement.rotation_euler)
-    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
-    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
-    about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
     mirror = np.diag([-1.0 if placement.mirror == axis else 1.0 for axis in "xyz"])
     matrix = np.eye(4)
-    matrix[:3, :3] = about_z @ about_y @ about_x @ mirror
+    matrix[:3, :3] = euler_rotation(placement.rotation_euler) @ mirror
     matrix[:3, 3] = np.add(placement.translation, placement.about) - matrix[:3, :3] @ placement.about
     return matrix
 

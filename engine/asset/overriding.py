@@ -126,7 +126,7 @@ def _scaled_pin(pin: Pin, scale: Array) -> Pin:
 
 
 def _scaled_joint(joint: Joint, scale: Array, stretches: Mapping[str, float]) -> Joint:
-    changes: dict[str, Any] = {}
+    changes: dict[str, Any] = {"rest": joint.rest * stretches[joint.name]}
     if joint.limit:
         changes["limit"] = tuple(end * stretches[joint.name] for end in joint.limit)
     if joint.mimic:
@@ -136,6 +136,16 @@ def _scaled_joint(joint: Joint, scale: Array, stretches: Mapping[str, float]) ->
         ends = tuple(end * stretches[joint.requires.joint] for end in joint.requires.range)
         changes["requires"] = joint.requires.model_copy(update={"range": ends})
     return _scaled_pin(joint, scale).model_copy(update=changes)
+
+
+def _scaled_mass(part: Part, linear: Array, growth: float) -> dict[str, Any]:
+    changes: dict[str, Any] = {"mass": part.mass and part.mass * growth}
+    if part.center_of_mass:
+        changes["center_of_mass"] = point_of(linear @ part.center_of_mass, 9)
+    if part.inertia:
+        covariance = growth * linear @ (np.trace(part.inertia) / 2 * np.eye(3) - part.inertia) @ linear.T
+        changes["inertia"] = tuple(map(tuple, (np.trace(covariance) * np.eye(3) - covariance).tolist()))
+    return changes
 
 
 def _scaled(assembly: Assembly, scale: Array) -> Assembly:
@@ -149,7 +159,7 @@ def _scaled(assembly: Assembly, scale: Array) -> Assembly:
         corners = one.part.box.corners @ local[:3, :3].T
         box = box_fields(np.array([corners.min(axis=0), corners.max(axis=0)]))
         sites = tuple(s.model_copy(update={"xyz": point_of(local[:3, :3] @ s.xyz, 9)}) for s in one.part.sites)
-        changes = {**box, "sites": sites, "mass": one.part.mass and one.part.mass * growth}
+        changes = {**box, "sites": sites, **_scaled_mass(one.part, local[:3, :3], growth)}
         instances[name] = Instance(name, one.part.model_copy(update=changes), matrix)
         if mesh := assembly.meshes.get(name):
             key = mesh.digest, local.tobytes()

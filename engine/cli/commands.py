@@ -130,6 +130,20 @@ def export(given: Namespace, console: Console) -> int:
     return console.finish(result.exit_status, lines[-1])
 
 
+def importing(given: Namespace, console: Console) -> int:
+    from ..workflows.importing import import_file
+
+    result = import_file(given.file, given.out, *_setting(given, console), given.units, given.up)
+    if console.attached:
+        from ..workflows.build import refresh
+
+        checked = refresh(result.directory, *_setting(given, console))
+        return console.finish(checked.exit_status, " ".join([result.summary, *result.notes]))
+    advice = f"Workspace: {result.directory}\n`opentopos build` checks, renders and exports it."
+    console.say("\n".join([*(f"Note     {note}" for note in result.notes), result.summary, advice]))
+    return console.finish(0, result.summary)
+
+
 def follow(given: Namespace, console: Console) -> int:
     with Blender(resolve_settings(settings_options(given)).blender) as blender:
         blender.warm_up(trusted=False)
@@ -187,6 +201,7 @@ COMMANDS = {
 COMMANDS |= {
     "export": export,
     "view": view,
+    "import": importing,
     "material": build,
     "eval": evaluation,
     "follow": follow,

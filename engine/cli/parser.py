@@ -92,8 +92,13 @@ def build_parser() -> argparse.ArgumentParser:
     demo = command("demo", "Replay an example's recorded model answers; all else runs for real.")
     demo.add_argument("name", nargs="?", metavar="NAME")
     demo.add_argument("--list", action="store_true", help="list the examples")
-    for sub in (make, demo):
+    importing = command("import", "Make a workspace of a URDF or a mesh file, with no model.")
+    importing.add_argument("file", type=Path, metavar="FILE", help="URDF, GLB, glTF, FBX, OBJ, STL or DAE")
+    importing.add_argument("--units", type=str.lower, choices=("m", "cm", "mm", "in"), help="of a mesh file")
+    importing.add_argument("--up", type=str.lower, choices=("y", "z"), help="of a mesh file, or a URDF's glTF meshes")
+    for sub in (make, demo, importing):
         sub.add_argument("--out", type=Path, metavar="DIR", help="the new workspace (default: under outputs/)")
+    for sub in (make, demo):
         sub.add_argument("--review", action="store_true", help=argparse.SUPPRESS)
 
     resume = command("resume", "Go on with a stopped run.", directory=True, models=True)

@@ -50,7 +50,8 @@ class Scene:
         return solid_of(self.assembly.meshes[name]).manifold.transform(matrix)
 
     def is_complete(self, body: str) -> bool:
-        return len(self.bodies.get(body, ())) == len(self.mechanism.bodies[body])
+        solid = [name for name in self.mechanism.bodies[body] if not self.assembly.instances[name].part.empty]
+        return 0 < len(self.bodies.get(body, ())) == len(solid)
 
     def part_of(self, instance: str) -> str:
         return self.assembly.instances[instance].part.name

@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -114,6 +114,33 @@ class Mesh:
                 return _checked(arrays)
         except (ValueError, KeyError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{source}: not a usable mesh: {error}") from None
+
+
+def joined(pieces: list[Mesh]) -> Mesh:
+    """As one mesh of a person's."""
+
+    def union(names: Iterable[Iterable[str]]) -> list[str]:
+        return list(dict.fromkeys(name for some in names for name in some))
+
+    def layers(kind: str, blank: tuple[float, ...]) -> dict[str, Array]:
+        blanks = [np.broadcast_to(np.array(blank, np.float32), (len(p.triangles), 3, len(blank))) for p in pieces]
+        return {
+            name: np.concatenate([getattr(p, kind).get(name, b) for p, b in zip(pieces, blanks, strict=True)])
+            for name in union(getattr(piece, kind) for piece in pieces)
+        }
+
+    names = union(piece.region_names for piece in pieces)
+    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces[:-1])])
+    return Mesh(
+        np.concatenate([piece.vertices for piece in pieces]),
+        np.concatenate([piece.triangles + start for piece, start in zip(pieces, starts, strict=True)]),
+        np.concatenate([piece.normals for piece in pieces]),
+        np.concatenate([np.array([names.index(name) for name in p.region_names])[p.regions] for p in pieces]),
+        tuple(names),
+        authored=True,
+        uv_maps=layers("uv_maps", (0, 0)),
+        colors=layers("colors", (1, 1, 1, 1)),
+    )
 
 
 def _checked(arrays: Any) -> Mesh:

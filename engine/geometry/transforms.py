@@ -1,6 +1,7 @@
 """Rigid 4x4 matrices, alone or in stacks. A frame is the matrix from its own coordinates to the world's."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -69,6 +70,15 @@ def quaternion(rotation: Array) -> Array:
     products[1:, 1:] = rotation + rotation.T + (1 - trace) * np.eye(3)
     row = products[np.diag(products).argmax()]
     return np.asarray(row / np.linalg.norm(row) * (-1 if row[0] < 0 else 1))
+
+
+def euler_rotation(angles: Sequence[float]) -> Array:
+    """3x3: about the fixed X, then Y, then Z. The inverse of `roll_pitch_yaw`."""
+    (cx, cy, cz), (sx, sy, sz) = np.cos(angles), np.sin(angles)
+    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
+    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+    about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
+    return np.asarray(about_z @ about_y @ about_x)
 
 
 def roll_pitch_yaw(rotation: Array) -> tuple[float, float, float]:

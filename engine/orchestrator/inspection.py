@@ -47,7 +47,7 @@ class Inspection:
 
     @property
     def missing_parts(self) -> int:
-        return len({one.part.name for name, one in self.assembly.instances.items() if name not in self.assembly.meshes})
+        return len({self.assembly.instances[name].part.name for name in self.assembly.unbuilt})
 
 
 class Inspector:
@@ -123,6 +123,8 @@ class Inspector:
         return known[1:]
 
     def _verify(self, part: Part) -> tuple[Mesh | None, Finding | None]:
+        if part.empty:
+            return None, None
         try:
             mesh = self.mesh(part.name)
         except TaskError as error:

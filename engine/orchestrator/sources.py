@@ -179,7 +179,10 @@ class Sources:
             return self._briefs[part]
 
     def has_shape(self, part: str) -> bool:
-        return script_name(part) in self.state.files or mesh_name(part) in self.state.files
+        """Or needs none."""
+        if script_name(part) in self.state.files or mesh_name(part) in self.state.files:
+            return True
+        return self.has_design and any(one.name == part and one.empty for one in self.design().parts)
 
     def script(self, part: str) -> str | None:
         content = self._read(script_name(part))
@@ -282,7 +285,7 @@ class Sources:
 
     def _with_edited_box(self, part: Part) -> Part:
         mesh = self.edited_mesh(part.name)
-        return part.model_copy(update=box_fields(mesh.bounds)) if mesh else part
+        return part.model_copy(update={**box_fields(mesh.bounds), "empty": False}) if mesh else part
 
     def _stored_joints(self) -> JointsFile:
         text, file = self._read(JOINTS), str(self.path(JOINTS))

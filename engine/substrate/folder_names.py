@@ -9,19 +9,19 @@ from pathlib import Path
 from .errors import InputError
 
 MAX_SLUG_LENGTH = 40
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 def slug(prompt: str) -> str:
     """A folder name that is valid on every system, in the prompt's own script."""
     kept = (c if unicodedata.category(c)[0] in "LNM" else " " for c in unicodedata.normalize("NFC", prompt).lower())
     name = "-".join("".join(kept).split())[:MAX_SLUG_LENGTH].strip("-") or "asset"
-    return f"{name}-asset" if _RESERVED_ON_WINDOWS.fullmatch(name) else name
+    return f"{name}-asset" if RESERVED_ON_WINDOWS.fullmatch(name) else name
 
 
 def refuse_as_file_name(name: str) -> None:
     """Unless it is valid on every system."""
-    is_reserved = _RESERVED_ON_WINDOWS.fullmatch(name.lower().partition(".")[0])
+    is_reserved = RESERVED_ON_WINDOWS.fullmatch(name.lower().partition(".")[0])
     if (
         not 0 < len(name.encode(errors="replace")) <= 200
         or re.search(r'[<>:"/\\|?*\x00-\x1f]|[. ]$', name)

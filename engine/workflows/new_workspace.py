@@ -1,4 +1,4 @@
-"""Making a workspace for a prompt. It appears whole or not at all, and never in place of anything."""
+"""Making a workspace. It appears whole or not at all, and never in place of anything."""
 
 import os
 import shutil
@@ -94,6 +94,24 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
     plan = read_plan(order.plan) if order.plan else default_plan()
     for path in order.rubrics.values():
         read_document(path, Rubric)
+    with drafting(workspace) as draft:
+        save_plan(draft, plan)
+        for name, path in order.rubrics.items():
+            write_file(draft.path("rubrics", f"{name}.yaml"), path.read_bytes())
+        if settings:
+            remember_settings(draft, settings)
+        images = [import_reference(image, draft.path("references", str(n))) for n, image in enumerate(order.images)]
+        with StateFile(draft).changing() as state:
+            state.prompt, state.review, state.replay = prompt, order.review, settings is None
+            state.size, state.style, state.triangles = size, style, order.triangles
+            state.phase = "designing" if order.review_design else "working"
+            state.references = [draft.relative(image) for image in images]
+            state.given_images = images_digest(order.images)
+
+
+@contextmanager
+def drafting(workspace: Workspace) -> Iterator[Workspace]:
+    """A scratch workspace, which takes this one's place if the block ends well."""
     root = workspace.root
     workspace.refuse_if_too_deep()
     refuse_if_taken(root)
@@ -101,18 +119,7 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
         root.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".opentopos-", dir=None if root.exists() else root.parent) as scratch:
             draft = Workspace(Path(scratch) / "workspace")
-            save_plan(draft, plan)
-            for name, path in order.rubrics.items():
-                write_file(draft.path("rubrics", f"{name}.yaml"), path.read_bytes())
-            if settings:
-                remember_settings(draft, settings)
-            images = [import_reference(image, draft.path("references", str(n))) for n, image in enumerate(order.images)]
-            with StateFile(draft).changing() as state:
-                state.prompt, state.review, state.replay = prompt, order.review, settings is None
-                state.size, state.style, state.triangles = size, style, order.triangles
-                state.phase = "designing" if order.review_design else "working"
-                state.references = [draft.relative(image) for image in images]
-                state.given_images = images_digest(order.images)
+            yield draft
             refuse_if_taken(root)
             if root.exists():
                 shutil.copytree(draft.root, root, dirs_exist_ok=True)

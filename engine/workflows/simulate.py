@@ -49,7 +49,7 @@ def simulate(blender: Blender, workspace: Workspace, assembly: Assembly) -> Simu
         from ..tools.physics.trial import TOPPLED, Bench
     except ImportError as error:
         raise InputError(f"`simulate` needs MuJoCo: install the extra `opentopos[simulate]` ({error})") from None
-    if missing := [name for name in assembly.instances if name not in assembly.meshes]:
+    if missing := assembly.unbuilt:
         raise InputError(f"{', '.join(missing[:8])}: not built, so the asset can't be simulated; `check` says why")
     export_mjcf(workspace, assembly)
     model = model_of(workspace, assembly)

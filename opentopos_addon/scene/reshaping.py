@@ -1,13 +1,13 @@
 """Objects as the viewport shows them, modifiers and instances included, read back as plain mesh data."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from bpy.types import Depsgraph, Material, Object
 
 from ...engine.geometry.arrays import Array
-from ...engine.geometry.mesh import MAX_LAYERS, MAX_NAMES, MAX_TRIANGLES, Mesh
+from ...engine.geometry.mesh import MAX_LAYERS, MAX_NAMES, MAX_TRIANGLES, Mesh, joined
 from ...engine.substrate.errors import InputError
 from .meshes import read_array
 
@@ -27,7 +27,7 @@ def shape_of(obj: Object, matrix: Array, depsgraph: Depsgraph, naming: Naming) -
             pieces.append(_piece(data, materials, naming).transformed(matrix @ relative))
     if not pieces:
         return None
-    mesh = _joined(pieces)
+    mesh = joined(pieces)
     if len(mesh.region_names) > MAX_NAMES or max(len(mesh.uv_maps), len(mesh.colors)) > MAX_LAYERS:
         raise InputError(f"{obj.name} has more than {MAX_NAMES} materials, or {MAX_LAYERS} UV maps or colour layers")
     # As the runner will read it, which refuses what is not a number.
@@ -71,29 +71,4 @@ def _piece(data: Any, materials: list[Material | None], naming: Naming) -> Mesh:
             layer.name: read_array(layer.data, "color", np.float32, 4)[vertices if layer.domain == "POINT" else corners]
             for layer in sorted(colors, key=lambda layer: layer.name != first)
         },
-    )
-
-
-def _joined(pieces: list[Mesh]) -> Mesh:
-    def union(names: Iterable[Iterable[str]]) -> list[str]:
-        return list(dict.fromkeys(name for some in names for name in some))
-
-    def layers(kind: str, blank: tuple[float, ...]) -> dict[str, Array]:
-        blanks = [np.broadcast_to(np.array(blank, np.float32), (len(p.triangles), 3, len(blank))) for p in pieces]
-        return {
-            name: np.concatenate([getattr(p, kind).get(name, b) for p, b in zip(pieces, blanks, strict=True)])
-            for name in union(getattr(piece, kind) for piece in pieces)
-        }
-
-    names = union(piece.region_names for piece in pieces)
-    starts = np.cumsum([0, *(len(piece.vertices) for piece in pieces[:-1])])
-    return Mesh(
-        np.concatenate([piece.vertices for piece in pieces]),
-        np.concatenate([piece.triangles + start for piece, start in zip(pieces, starts, strict=True)]),
-        np.concatenate([piece.normals for piece in pieces]),
-        np.concatenate([np.array([names.index(name) for name in p.region_names])[p.regions] for p in pieces]),
-        tuple(names),
-        authored=True,
-        uv_maps=layers("uv_maps", (0, 0)),
-        colors=layers("colors", (1, 1, 1, 1)),
     )

@@ -69,7 +69,7 @@ def _finding(
             f"The axis of {joint.name} probably misses the place where they meet: move its origin_xyz there, or give "
             "the parts a hinge that reaches the axis."
         )
-    centre = scene.shapes[joint.child].box.mean(axis=0)
+    centre = scene.bodies[joint.child][0].box.mean(axis=0)
     finding = Finding(
         code="detached",
         severity="error",

@@ -18,19 +18,19 @@ MAX_LIFT = 0.05  # as a share of its height: an asset that starts higher above t
 
 def find_tipping(scene: Scene) -> Iterator[Caused]:
     assembly = scene.assembly
-    if assembly.design.mounting != "floor" or len(scene.shapes) < len(assembly.instances):
+    if assembly.design.mounting != "floor" or assembly.unbuilt or any(scene.problems.values()):
         return
     floor = min(shape.box[0, 2] for shape in scene.shapes.values())
     if floor > max(MAX_LIFT * assembly.bounds[1, 2], scene.joint_gap):
         return
-    placed = (transformed(assembly.meshes[name].vertices, copy.matrix) for name, copy in assembly.instances.items())
+    placed = (transformed(assembly.meshes[name].vertices, assembly.instances[name].matrix) for name in scene.shapes)
     feet = [vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2] for vertices in placed]
     if not len(points := np.concatenate(feet)):
         return
     middle = combined([*world_inertials(scene.workspace, assembly).values()]).center
     beyond = _distance_outside(points, middle[:2], scene.tolerance)
     if beyond > scene.tolerance:
-        standing = tuple(name for name, foot in zip(assembly.instances, feet, strict=True) if len(foot))
+        standing = tuple(name for name, foot in zip(scene.shapes, feet, strict=True) if len(foot))
         message = (
             f"The asset would tip over: its centre of mass, at {place(middle)}, is {millimetres(beyond)} outside what "
             "it stands on. Widen or weight the base, or set the design's mounting to wall or handheld."

@@ -34,6 +34,8 @@ def check_design(assembly: Assembly) -> list[Finding]:
     findings = merged(
         ((check, frozenset(assembly.instances[name].part.name for name in finding.parts)), finding)
         for check, finding in _findings(BoxLayout(assembly))
+        if check.__module__ == joint_settings.__name__  # the rest judge by boxes, and an empty part has none
+        or not any(assembly.instances[name].part.empty for name in finding.parts)
     )
     return sorted([*findings, *check_loops(assembly)], key=lambda finding: not finding.is_error)
 

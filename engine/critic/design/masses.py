@@ -63,7 +63,8 @@ def masses(layout: BoxLayout) -> Iterator[Finding]:
     needed = [part for part in parts if whole or part.mass or _is_metal_housing(assembly, part)]
     bounds = {part.name: _bounds(assembly, first[part.name]) for part in needed}
     others = [part.name for part in parts if not part.mass]
-    for part in needed:
+    # A stated centre of mass is of the real thing, of which the mesh may be only a sketch.
+    for part in (part for part in needed if not part.center_of_mass):
         if part.mass and (fault := _impossible(part.name, part.mass, bounds[part.name])):
             yield _finding(True, [first[part.name]], fault)
         # Alone without a mass, it gets what the others leave of the design's.

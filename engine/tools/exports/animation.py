@@ -33,22 +33,24 @@ def round_trip(mechanism: Mechanism, driver: Joint) -> Clip:
     before, (lower, upper) = mechanism.prerequisites(driver), mechanism.travel(driver)
     ends = [*(end for end in (upper, lower) if end), 0.0] if mechanism.limit_of(driver) else [upper - lower]
     stops = [{}, *([before] if before else []), *({**before, driver.name: end} for end in ends)]
-    return _clip(driver.name, mechanism, driver, [*stops, *([{driver.name: ends[-1]}] if before else [])])
+    name = mechanism.assembly.design.alias(driver.name)
+    return _clip(name, mechanism, driver, [*stops, *([{driver.name: ends[-1]}] if before else [])])
 
 
 def clips_of(mechanism: Mechanism, driver: Joint) -> list[Clip]:
     """A loop; or opening to the further limit and closing, and then the same for the other limit, if it isn't rest."""
     before, (lower, upper) = mechanism.prerequisites(driver), mechanism.travel(driver)
+    name = mechanism.assembly.design.alias(driver.name)
     if not mechanism.limit_of(driver):
         period = mechanism.period(driver.name, mechanism.moved_by([driver.name]))
         turn = period if period <= 8 * (upper - lower) else upper - lower
-        return [_clip(f"{driver.name}_loop", mechanism, driver, [before, {**before, driver.name: turn}])]
+        return [_clip(f"{name}_loop", mechanism, driver, [before, {**before, driver.name: turn}])]
     clips = []
     for end, way in zip(sorted((upper, lower), key=abs, reverse=True), ("", "_reverse"), strict=True):
         if end:
             stops = [{}, *([before] if before else []), {**before, driver.name: end}]
-            clips.append(_clip(f"{driver.name}_open{way}", mechanism, driver, stops))
-            clips.append(_clip(f"{driver.name}_close{way}", mechanism, driver, stops[::-1]))
+            clips.append(_clip(f"{name}_open{way}", mechanism, driver, stops))
+            clips.append(_clip(f"{name}_close{way}", mechanism, driver, stops[::-1]))
     return clips
 
 

@@ -13,6 +13,7 @@ from ...geometry.solids import solid_of
 from ...geometry.transforms import transformed
 from ...substrate.files import write_json
 from ..physics.sites import grasp_at, walls_around
+from .joint_values import exported_values
 from .model import Model
 
 NUMBERS = ("friction", "damping", "stiffness", "spring_rest", "armature", "effort", "velocity")
@@ -58,9 +59,11 @@ def _part(model: Model, name: str) -> dict[str, Any]:
 
 def _joint(model: Model, joint: Joint) -> dict[str, Any]:
     entry = joint.model_dump(mode="json", exclude={"contact_xyz", "dynamics"}, exclude_defaults=True)
+    entry |= {"name": model.alias(joint.name), **exported_values(model.mechanism, joint)}
     entry |= {"parent": model.links[joint.parent].name, "child": model.links[joint.child].name}
     if own := model.behaviours.get(joint.name):
         entry["dynamics"] = {"kind": own.kind, **{name: _rounded(getattr(own, name)) for name in NUMBERS}}
+        entry["dynamics"]["spring_rest"] += joint.rest
     return entry
 
 
@@ -68,7 +71,7 @@ def _sites(model: Model, name: str) -> Iterator[dict[str, Any]]:
     link, mechanism = model.links[name], model.mechanism
     instance, mesh = mechanism.assembly.instances[name], mechanism.assembly.meshes.get(name)
     for site, designed in zip(link.sites, instance.part.sites, strict=True):
-        carrier = [motion.joint.name for motion in mechanism.chain(name)[-1:]]
+        carrier = [model.alias(motion.joint.name) for motion in mechanism.chain(name)[-1:]]
         entry = {**site.model_dump(mode="json"), "part": link.name, "joint": next(iter(carrier), None)}
         if mesh and site.kind == "handle" and (grasp := grasp_at(solid_of(mesh).manifold, designed)):
             point, axis = transformed(grasp[0], instance.matrix), instance.matrix[:3, :3] @ grasp[1]

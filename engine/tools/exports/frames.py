@@ -9,6 +9,7 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.instances import Instance
 from ...geometry.arrays import Array
+from ...geometry.transforms import euler_rotation
 
 # No format takes a negative scale well: a mirrored instance gets a mesh with this applied, and a plain rotation.
 FLIP = np.diag([-1.0, 1.0, 1.0, 1.0])
@@ -31,6 +32,17 @@ def pivots_of(assembly: Assembly) -> dict[str, Array]:
         middle = assembly.box_corners(joint.child).mean(axis=0)
         pivots[joint.child] = np.array(joint.origin_xyz) if joint.origin_xyz else middle
     return pivots
+
+
+def link_frames(assembly: Assembly) -> dict[str, Array]:
+    """4x4, in the world at rest: at each instance's pivot, with the world's axes unless its part states others."""
+    frames = {}
+    for name, pivot in pivots_of(assembly).items():
+        instance, frames[name] = assembly.instances[name], np.eye(4)
+        frames[name][:3, 3] = pivot
+        if instance.part.frame_euler and name != assembly.root:
+            frames[name][:3, :3] = proper_matrix(instance)[:3, :3] @ euler_rotation(instance.part.frame_euler)
+    return frames
 
 
 def identifier(text: str) -> str:

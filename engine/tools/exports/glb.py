@@ -52,16 +52,15 @@ class _Writer:
             if self.surfaces[name]:
                 fields["mesh"] = self._mesh(name)
             self.nodes[name] = self.gltf.add("nodes", name=names[name], **fields)
-        places = {}
+        places, mechanism = {}, Mechanism(self.assembly)
         for joint in self.assembly.joints:
             axes, pivot = Y_UP @ self.rotations[joint.parent].T, self.pivots[joint.child]
             offset = axes @ (pivot - self.pivots[joint.parent])
-            fields = {"translation": offset.tolist(), "extras": joint_extras(joint, axes)}
+            fields = {"translation": offset.tolist(), "extras": joint_extras(mechanism, joint, axes)}
             node = self.gltf.add("nodes", name=names[joint.name], children=[self.nodes[joint.child]], **fields)
             self.gltf.attach(self.nodes[joint.parent], node)
             places[joint.name] = node, pivot, axes
         self.gltf.add("scenes", name=names.whole, nodes=[self.nodes[self.assembly.root]])
-        mechanism = Mechanism(self.assembly)
         for driver in mechanism.drivers:
             add_clip(self.gltf, mechanism, round_trip(mechanism, driver), places)
         return self.gltf

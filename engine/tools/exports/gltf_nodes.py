@@ -13,6 +13,7 @@ from ...motion.mechanism import Mechanism
 from .animation import Clip, node_keys
 from .frames import identifier, unused
 from .gltf import Gltf
+from .joint_values import exported_values
 
 # Godot deletes or converts a node whose name ends in one of these, whatever number follows.
 _GODOT_HINT = re.compile(r"_(noimp|(conv)?col(only)?|occ(only)?|navmesh|rigid|vehicle|wheel)[\d_]*$", re.IGNORECASE)
@@ -23,16 +24,18 @@ class NodeNames:
 
     def __init__(self, assembly: Assembly) -> None:
         sites = (site.name for instance in assembly.instances.values() for site in instance.sites)
-        self._taken = {*assembly.instances, *(joint.name for joint in assembly.joints), *sites}
+        self._alias = assembly.design.alias
+        self._taken = set(map(self._alias, [*assembly.instances, *(joint.name for joint in assembly.joints), *sites]))
         self.whole = self[unused(identifier(assembly.design.robot_name), self._taken)]
 
     def __getitem__(self, name: str) -> str:
+        name = self._alias(name)
         return unused(f"{name}_node", self._taken) if _GODOT_HINT.search(name) else name
 
 
-def joint_extras(joint: Joint, axes: Array) -> dict[str, Any]:
+def joint_extras(mechanism: Mechanism, joint: Joint, axes: Array) -> dict[str, Any]:
     """`axes` takes the world's to those of the joint's node."""
-    fields = joint.model_dump(mode="json", include={"limit", "mimic", "requires", "passive"}, exclude_defaults=True)
+    fields = exported_values(mechanism, joint) | ({"passive": True} if joint.passive else {})
     if joint.moves:
         fields["axis"] = ((axes @ np.array(joint.axis)).round(9) + 0.0).tolist()
     return {"joint_type": joint.type, **{f"joint_{name}": value for name, value in fields.items()}}

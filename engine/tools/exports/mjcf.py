@@ -52,11 +52,13 @@ def mjcf_document(model: Model, files: MeshFiles) -> Element:
     _add_equalities(add(root, "equality"), model)
     actuators, custom = add(root, "actuator"), add(root, "custom")
     for joint in model.mechanism.drivers:
-        effort = model.behaviours[joint.name].effort
-        add(actuators, "motor", name=joint.name, joint=joint.name, ctrlrange=(-effort, effort))
+        name, effort = model.alias(joint.name), model.behaviours[joint.name].effort
+        add(actuators, "motor", name=name, joint=name, ctrlrange=(-effort, effort))
     for joint in model.mechanism.joints.values():
         if joint.requires:
-            add(custom, "numeric", name=f"{joint.name}.requires.{joint.requires.joint}", data=joint.requires.range)
+            other = model.mechanism.joints[joint.requires.joint]
+            name = f"{model.alias(joint.name)}.requires.{model.alias(other.name)}"
+            add(custom, "numeric", name=name, data=np.add(joint.requires.range, other.rest))
     for link in model.links.values():
         add(custom, "text", name=f"{link.name}.label", data=link.label)
         for site in link.sites:
@@ -149,8 +151,9 @@ def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
     bodies: dict[str, Element] = {}
     for instance, link in model.links.items():
         if link.joint:
-            offset = link.pivot - model.links[link.joint.parent].pivot
-            body = add(bodies[link.joint.parent], "body", name=link.name, pos=offset.round(10))
+            offset = link.offset_in(model.links[link.joint.parent])
+            place = _place(offset) | {"pos": offset[:3, 3].round(10)}
+            body = add(bodies[link.joint.parent], "body", name=link.name, **place)
         else:
             body = add(world, "body", name=link.name)
         bodies[instance] = body
@@ -175,20 +178,21 @@ def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
 def _add_joint(body: Element, model: Model, joint: Joint) -> None:
     own, limit = model.behaviours[joint.name], model.limit(joint)
     if limit and limit[0] == limit[1]:
-        limit = (-1e-6, 1e-6)  # an empty range would mean no limit
+        limit = (limit[0] - 1e-6, limit[0] + 1e-6)  # an empty range would mean no limit
     add(
         body,
         "joint",
-        name=joint.name,
+        name=model.alias(joint.name),
         class_=f"{model.name}.joint",
         type="slide" if joint.type == "prismatic" else "hinge",
-        axis=joint.axis,
+        axis=model.links[joint.child].direction_of(joint.axis),
+        ref=joint.rest or None,
         range=limit,
         damping=own.damping,
         frictionloss=own.friction,
         armature=own.armature,
         stiffness=own.stiffness or None,
-        springref=own.spring_rest or None,
+        springref=(own.stiffness and own.spring_rest + joint.rest) or None,
     )
 
 
@@ -196,8 +200,15 @@ def _add_equalities(equalities: Element, model: Model) -> None:
     stiff = {"solref": STIFF_REFERENCE, "solimp": STIFF_IMPEDANCE}
     for name, motion in model.mechanism.motions.items():
         if motion.source != name:
-            gearing = (0, motion.multiplier, 0, 0, 0)
-            add(equalities, "joint", joint1=name, joint2=motion.source, polycoef=gearing, **stiff)
+            gearing = (0, motion.multiplier, 0, 0, 0)  # of the values from rest
+            add(
+                equalities,
+                "joint",
+                joint1=model.alias(name),
+                joint2=model.alias(motion.source),
+                polycoef=gearing,
+                **stiff,
+            )
     assembly = model.mechanism.assembly
     for loop in assembly.loops:
         a, b = model.links[loop.a], model.links[loop.b]
@@ -205,5 +216,5 @@ def _add_equalities(equalities: Element, model: Model) -> None:
             # Two points on the axis make a hinge.
             half_length = 0.02 * assembly.size
             for side in (-half_length, half_length):
-                anchor = np.add(loop.origin_xyz, side * np.array(loop.axis)) - a.pivot
+                anchor = (np.add(loop.origin_xyz, side * np.array(loop.axis)) - a.pivot) @ a.frame[:3, :3]
                 add(equalities, "connect", body1=a.name, body2=b.name, anchor=anchor.round(10), **stiff)

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -15,6 +16,7 @@ from ...asset.phrases import listing
 from ...geometry.arrays import Array
 from ...geometry.hulls import area_vectors
 from ...geometry.transforms import frame_along
+from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
 from ...substrate.workspace import Workspace
 from ..physics.colliders import colliders_of
@@ -22,20 +24,21 @@ from ..physics.dynamics import Behaviour, joint_behaviours
 from ..physics.exclusions import Contacts, contacts_of
 from ..physics.mass import Inertial, combined, world_inertials
 from ..physics.primitives import Collider
-from .frames import FLIP, identifier, is_mirrored, pivots_of, proper_matrix, unused
+from .frames import FLIP, identifier, is_mirrored, link_frames, proper_matrix, unused
 from .stamps import asset_key
 from .surfaces import Surface, material_names, surfaces_of
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """One instance. Its frame lies at its pivot, with the world's axes at rest."""
+    """One instance."""
 
-    name: str  # the instance's, unless simulators keep that for themselves
+    name: str  # the instance's alias, unless simulators keep that for themselves
+    urdf_name: str  # the same, but a root's alias may be `world`
     part: str
     label: str
     joint: Joint | None  # to its parent
-    pivot: Array  # in the world at rest
+    frame: Array  # 4x4, in the world at rest
     placement: Array  # 4x4, from its surfaces and colliders to its frame; never mirrors
     inertial: Inertial  # in its frame
     surfaces: list[Surface]
@@ -43,18 +46,24 @@ class Link:
     sites: list[Site]  # in the world at rest
     material: Material  # the one that covers most of it, which gives its friction
 
+    @property
+    def pivot(self) -> Array:
+        return self.frame[:3, 3]
+
+    def direction_of(self, axis: Sequence[float] | None) -> Array:
+        """In the link's frame."""
+        return np.asarray(np.array(axis) @ self.frame[:3, :3])
+
     def frame_of(self, site: Site) -> Array:
         """In the link's frame, with Z along the site's direction."""
         upright = site.direction is None or site.direction[2] > 1 - 1e-9
         frame = np.eye(4) if upright else frame_along(np.array(site.direction))
-        frame[:3, 3] = site.xyz - self.pivot
-        return frame
+        frame[:3, 3] = site.xyz
+        return np.asarray(np.linalg.inv(self.frame) @ frame)
 
     def offset_in(self, other: "Link") -> Array:
         """4x4: from its frame to another link's, at rest."""
-        offset = np.eye(4)
-        offset[:3, 3] = self.pivot - other.pivot
-        return offset
+        return np.asarray(np.linalg.inv(other.frame) @ self.frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +90,14 @@ class Model:
         if not joint.limit:
             return None
         lower, upper = (self.with_mimics if with_mimics else self.mechanism).travel(joint)
-        return min(joint.limit[0], lower), max(joint.limit[1], upper)
+        return min(joint.limit[0], lower) + joint.rest, max(joint.limit[1], upper) + joint.rest
+
+    def alias(self, name: str) -> str:
+        return self.mechanism.assembly.design.alias(name)
+
+    def mimic_offset(self, motion: Motion) -> float:
+        """Its value when its driver's is 0."""
+        return motion.joint.rest - motion.multiplier * self.mechanism.joints[motion.source].rest
 
     def inertial_of(self, instances: list[str]) -> Inertial:
         """Of instances that are fixed together, in the first one's frame."""
@@ -117,21 +133,24 @@ def plain(text: str) -> str:
 
 
 def _build(workspace: Workspace, assembly: Assembly) -> Model:
-    mechanism, pivots, surfaces = Mechanism(assembly), pivots_of(assembly), surfaces_of(workspace, assembly)
+    mechanism, frames, surfaces = Mechanism(assembly), link_frames(assembly), surfaces_of(workspace, assembly)
     colliders, inertials = colliders_of(workspace, assembly), world_inertials(workspace, assembly)
     joints = {joint.child: joint for joint in assembly.joints}
     links, notes, main = {}, [], dict[int, Material]()
     for name in mechanism.body_of:
-        instance, into_frame = assembly.instances[name], np.eye(4)
-        into_frame[:3, 3] = -pivots[name]
+        instance, into_frame, alias = assembly.instances[name], np.linalg.inv(frames[name]), assembly.design.alias(name)
+        free = alias
+        if alias == "world":
+            free = unused(name, [*assembly.instances, *mechanism.joints]) if name == alias else name
         if surfaces[name] and id(surfaces[name]) not in main:  # copies share their list
             main[id(surfaces[name])] = max(surfaces[name], key=_area).material
         links[name] = Link(
-            name=unused(name, [*assembly.instances, *mechanism.joints]) if name == "world" else name,
+            name=free,
+            urdf_name=alias if name == assembly.root and name != alias else free,
             part=instance.part.name,
             label=label_of(instance.part),
             joint=joints.get(name),
-            pivot=pivots[name],
+            frame=frames[name],
             placement=into_frame @ proper_matrix(instance),
             inertial=inertials[name].transformed(into_frame),
             surfaces=surfaces[name],
@@ -139,8 +158,9 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
             sites=instance.sites,
             material=main.get(id(surfaces[name])) or assembly.material(name),
         )
-    if "world" in links:
-        notes.append(f"The part `world` is the link `{links['world'].name}`: simulators keep that name for the ground.")
+    for name, link in links.items():
+        if link.urdf_name != assembly.design.alias(name):
+            notes.append(f"The part `world` is the link `{link.name}`: simulators keep that name for the ground.")
     if bare := [name for name in assembly.meshes if not links[name].colliders]:
         notes.append(f"No collider for {', '.join(bare)}: too thin to have a volume.")
     contacts = contacts_of(workspace, mechanism, colliders)

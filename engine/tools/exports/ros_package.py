@@ -1,5 +1,6 @@
 """`--for ros2`: a description package, with a launch file that shows the asset in RViz."""
 
+import json
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -41,7 +42,7 @@ def generate_launch_description():
 '''
 RVIZ = """Visualization Manager:
   Global Options:
-    Fixed Frame: "{root}"
+    Fixed Frame: {root}
   Displays:
     - {{Class: rviz_default_plugins/Grid, Name: Grid, Enabled: true}}
     - Class: rviz_default_plugins/RobotModel
@@ -75,7 +76,9 @@ def export_ros_package(workspace: Workspace, model: Model, folder: Path) -> Expo
         "package.xml": to_text(manifest),
         "CMakeLists.txt": CMAKE.format(package=package),
         "launch/display.launch.py": LAUNCH.format(package=package, name=model.name),
-        "rviz/display.rviz": RVIZ.format(root=model.links[assembly.root].name, distance=3 * assembly.size),
+        "rviz/display.rviz": RVIZ.format(
+            root=json.dumps(model.links[assembly.root].urdf_name), distance=3 * assembly.size
+        ),
     }
     for name, text in texts.items():
         write_file(folder / name, text)

@@ -21,9 +21,7 @@ def thumbnail(model: Model) -> bytes:
     surfaces = [(link, surface) for link in model.links.values() for surface in link.surfaces]
     pixels = np.zeros((PIXELS, PIXELS, 4), np.uint8)
     if surfaces:
-        placed = [
-            ((transformed(s.vertices, link.placement) + link.pivot) @ VIEW.T)[s.triangles] for link, s in surfaces
-        ]
+        placed = [(transformed(s.vertices, link.frame @ link.placement) @ VIEW.T)[s.triangles] for link, s in surfaces]
         colors = np.repeat([surface.material.color[:3] for _, surface in surfaces], list(map(len, placed)), axis=0)
         corners = np.concatenate(placed)
         low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))

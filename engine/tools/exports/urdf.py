@@ -46,7 +46,9 @@ class Urdf:
             self.notes.append(f"In the URDF, fixed parts share a link: PyBullet takes no more than {MAX_LINKS}.")
         members = mechanism.bodies if merged else {name: [name] for name in model.links}
         self._link_of = {name: first for first, names in members.items() for name in names}
-        pairs = (sorted(model.links[self._link_of[name]].name for name in pair) for pair in model.contacts.excluded)
+        pairs = (
+            sorted(model.links[self._link_of[name]].urdf_name for name in pair) for pair in model.contacts.excluded
+        )
         self.excluded = sorted({(a, b) for a, b in pairs})
         self.robot = Element("robot", {"name": model.name, "xmlns:drake": "http://drake.mit.edu"})
         # Left to itself MuJoCo drops the visuals, merges fixed links, looks for meshes without their folder, and
@@ -75,7 +77,7 @@ class Urdf:
 
     def _add_link(self, instances: list[str]) -> None:
         model, files, first = self._model, self._files, self._model.links[instances[0]]
-        element = add(self.robot, "link", name=first.name)
+        element = add(self.robot, "link", name=first.urdf_name)
         _add_inertial(element, model.inertial_of(instances))
         for name in instances:
             link = model.links[name]
@@ -94,17 +96,20 @@ class Urdf:
     def _add_joint(self, joint: Joint) -> None:
         model = self._model
         parent, child = model.links[self._link_of[joint.parent]], model.links[joint.child]
-        element = self._join(joint.name, joint.type, parent.name, child.name, child.offset_in(parent))
+        at_zero = model.mechanism.motions[joint.name].at(-joint.rest) @ child.frame if joint.moves else child.frame
+        origin = np.linalg.inv(parent.frame) @ at_zero
+        element = self._join(model.alias(joint.name), joint.type, parent.urdf_name, child.urdf_name, origin)
         if not joint.moves:
             return
         own, motion = model.behaviours[joint.name], model.with_mimics.motions[joint.name]
         lower, upper = model.limit(joint, with_mimics=True) or (None, None)
-        add(element, "axis", xyz=joint.axis)
+        add(element, "axis", xyz=child.direction_of(joint.axis))
         add(element, "limit", lower=lower, upper=upper, effort=own.effort, velocity=own.velocity)
         add(element, "dynamics", damping=own.damping, friction=own.rest_friction)
         # Loaders don't follow a mimic of a mimic, so each names the driver itself.
         if motion.source != joint.name:
-            add(element, "mimic", joint=motion.source, multiplier=motion.multiplier, offset=0)
+            offset = model.mimic_offset(motion)
+            add(element, "mimic", joint=model.alias(motion.source), multiplier=motion.multiplier, offset=offset)
 
     def _join(self, name: str, kind: str, parent: str, child: str, frame: Array) -> Element:
         element = add(self.robot, "joint", name=name, type=kind)
@@ -120,7 +125,7 @@ class Urdf:
             _add_inertial(element, speck(np.zeros(3)))  # with none, some loaders make it weigh a kilogram
             add(element, "opentopos", site=site.kind)
             frame = link.offset_in(holder) @ link.frame_of(site)
-            self._join(f"{site.name}-site", "fixed", holder.name, site.name, frame)
+            self._join(f"{site.name}-site", "fixed", holder.urdf_name, site.name, frame)
 
     def _add_filter_groups(self) -> None:
         """Drake reads no SRDF."""

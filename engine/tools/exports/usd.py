@@ -101,11 +101,17 @@ class _Stage:
         header += [f"defaultPrim = {quoted(model.name)}", "kilogramsPerUnit = 1", "metersPerUnit = 1", 'upAxis = "Z"']
         return "\n".join([*header, ")", *self._root.lines(), ""])
 
+    def _named(self, parent: Prim, kind: str, name: str, *schemas: str) -> Prim:
+        """A prim's name is an identifier, so any other alias is only shown."""
+        alias = self._model.alias(name)
+        prim = parent.child(kind, alias if alias.isascii() and alias.isidentifier() else name, *schemas)
+        prim.metadata += [f"displayName = {quoted(alias)}"] if alias != prim.name else []
+        return prim
+
     def _body(self, scope: Prim, members: list[str]) -> Prim:
         """Instances on fixed joints make one rigid body: simulators limit how many links an articulation has."""
-        first, inertial, frame = self._model.links[members[0]], self._model.inertial_of(members), np.eye(4)
-        frame[:3, 3] = first.pivot
-        body = _place(scope.child("Xform", members[0], "PhysicsRigidBodyAPI", "PhysicsMassAPI"), frame)
+        first, inertial = self._model.links[members[0]], self._model.inertial_of(members)
+        body = _place(self._named(scope, "Xform", members[0], "PhysicsRigidBodyAPI", "PhysicsMassAPI"), first.frame)
         moments, axes = inertial.principal()
         body.set("float", "physics:mass", inertial.mass)
         body.set("point3f", "physics:centerOfMass", inertial.center)
@@ -113,7 +119,7 @@ class _Stage:
         body.set("quatf", "physics:principalAxes", quaternion(axes))
         for name in members:
             link = self._model.links[name]
-            self._instance(_place(body.child("Xform", name), link.offset_in(first) @ link.placement), link)
+            self._instance(_place(self._named(body, "Xform", name), link.offset_in(first) @ link.placement), link)
         return body
 
     def _instance(self, prim: Prim, link: Link) -> None:
@@ -139,21 +145,24 @@ class _Stage:
             self._bodies[body].relate("physics:filteredPairs", *(self._bodies[other] for other in sorted(others)))
 
     def _between(self, prim: Prim, a: str, b: str, pin: Joint | Loop) -> Prim:
-        """The joint's frame in both bodies, with its X along the axis."""
-        axis = np.array(pin.axis)
+        """The joint's frame in both bodies, with its X along the axis. The two coincide at the value 0."""
+        axis, frame = np.array(pin.axis), np.eye(4)
         across = unit(np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))
+        frame[:3] = np.column_stack([axis, across, np.cross(axis, across), np.array(pin.origin_xyz)])
+        to_zero = self._model.mechanism.motions[pin.name].at(-pin.rest) if isinstance(pin, Joint) else np.eye(4)
         prim.set("uniform token", "physics:axis", "X")
         for side, body in enumerate(self._model.mechanism.body_of[name] for name in (a, b)):
             prim.relate(f"physics:body{side}", self._bodies[body])
-            prim.set("point3f", f"physics:localPos{side}", (pin.origin_xyz - self._model.links[body].pivot).round(9))
-            prim.set("quatf", f"physics:localRot{side}", quaternion(np.array([axis, across, np.cross(axis, across)]).T))
+            local = np.linalg.inv(self._model.links[body].frame) @ (frame if side else to_zero @ frame)
+            prim.set("point3f", f"physics:localPos{side}", local[:3, 3].round(9))
+            prim.set("quatf", f"physics:localRot{side}", quaternion(local[:3, :3]))
         return prim
 
     def _add_joints(self, scope: Prim) -> None:
         """In UsdPhysics' units: degrees for turns."""
         model, motions = self._model, self._model.mechanism.motions
         kinds = {name: "PhysicsPrismaticJoint" if m.slides else "PhysicsRevoluteJoint" for name, m in motions.items()}
-        prims = {name: scope.child(kind, name) for name, kind in kinds.items()}
+        prims = {name: self._named(scope, kind, name) for name, kind in kinds.items()}
         scales = {name: 1 if motion.slides else math.degrees(1) for name, motion in motions.items()}
         geared = {motion.source for motion in motions.values() if motion.joint.mimic}
         for name, motion in motions.items():
@@ -171,6 +180,9 @@ class _Stage:
                 prim.set("float", "physxMimicJoint:rotX:gearing", -motion.multiplier * scale / scales[motion.source])
                 prim.relate("newton:mimicJoint", prims[motion.source])
                 prim.set("float", "newton:mimicCoef1", motion.multiplier)
+                if offset := model.mimic_offset(motion) * scale:
+                    prim.set("float", "physxMimicJoint:rotX:offset", -offset)
+                    prim.set("float", "newton:mimicCoef0", offset)
 
     def _add_dynamics(self, prim: Prim, joint: Joint, axis: str, scale: float) -> None:
         own = self._model.behaviours[joint.name]
@@ -187,7 +199,7 @@ class _Stage:
         if not joint.mimic and (own.damping or own.stiffness or own.kind):  # PhysX refuses a drive on a mimic
             prim.schemas.append(f"PhysicsDriveAPI:{axis}")
             drive = {"stiffness": own.stiffness / scale, "damping": own.damping / scale, "maxForce": own.effort}
-            drive["targetPosition"] = own.spring_rest * scale
+            drive["targetPosition"] = (own.spring_rest + joint.rest) * scale
             numbers |= {f"drive:{axis}:physics:{name}": value for name, value in drive.items()}
         for name, value in numbers.items():
             prim.set("float", name, value)

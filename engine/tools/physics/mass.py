@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...asset.assembly import Assembly
+from ...asset.instances import Instance
 from ...asset.materials import material_for
 from ...geometry.arrays import Array
 from ...geometry.graph import components
@@ -64,7 +65,17 @@ def world_inertials(workspace: Workspace, assembly: Assembly) -> dict[str, Inert
     left = (assembly.design.mass or 0) - sum(stated.values())
     others = sum(inertial.mass for name, inertial in inertials.items() if name not in stated)
     share = left / others if left > 0 and others else 1.0
-    return {name: each.weighing(stated.get(name, share * each.mass)) for name, each in inertials.items()}
+    weighed = {name: each.weighing(stated.get(name, share * each.mass)) for name, each in inertials.items()}
+    return {name: _as_stated(each, instances[name]) for name, each in weighed.items()}
+
+
+def _as_stated(measured: Inertial, instance: Instance) -> Inertial:
+    part = instance.part
+    if not part.center_of_mass:
+        return measured
+    stated = Inertial(measured.mass, np.array(part.center_of_mass), np.array(part.inertia or np.eye(3)))
+    stated = stated.transformed(instance.matrix)
+    return stated if part.inertia else Inertial(measured.mass, stated.center, measured.inertia)
 
 
 def by_density(workspace: Workspace, assembly: Assembly) -> dict[str, Inertial]:

@@ -54,8 +54,10 @@ class Bench:
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_FILTERPARENT)
         self.data = mujoco.MjData(model)
         self.drivers = [joint.name for joint in mechanism.drivers]  # in the order of the motors
-        self.dofs = np.array([model.joint(name).dofadr[0] for name in self.drivers], int)
-        self.slots = np.array([model.joint(name).qposadr[0] for name in self.drivers], int)
+        self._joints = {name: model.joint(mechanism.assembly.design.alias(name)) for name in mechanism.motions}
+        self.dofs = np.array([self._joints[name].dofadr[0] for name in self.drivers], int)
+        self.slots = np.array([self._joints[name].qposadr[0] for name in self.drivers], int)
+        self._rest_values = model.qpos0[self.slots]
         own = [behaviours[name] for name in self.drivers]
         self.spans = np.array([max(np.ptp(mechanism.travel(name)), 1e-4) for name in self.drivers])
         velocities = np.array([each.velocity for each in own])
@@ -66,6 +68,7 @@ class Bench:
         self.integral_gains = np.minimum(self.efforts / self.speeds / INTEGRAL_TIME, self.gains / LAG)
         mujoco.mj_forward(model, self.data)
         self.rest, self.start = self.data.xpos.copy(), self.data.qpos.copy()
+        self._rest_axes = self.data.xmat.reshape(-1, 3, 3).copy()
         self._reset()
 
     @property
@@ -78,7 +81,7 @@ class Bench:
         return bool(self.data.warning.number.any())
 
     def value(self, name: str) -> float:
-        return float(self.data.joint(name).qpos[0])
+        return float(self.data.qpos[self._joints[name].qposadr[0]] - self._joints[name].qpos0[0])
 
     def still(self, name: str) -> float:
         """How far a joint may move and still count as staying."""
@@ -154,7 +157,7 @@ class Bench:
         index, timestep = self.drivers.index(name), self.model.opt.timestep
         span, speed, patience, seen = self.spans[index], self.speeds[index], round(STALL_SECONDS / timestep), []
         for _ in range(round((5 + 4 * span / speed) / timestep)):
-            seen.append(float(self.data.qpos[self.slots[index]]))
+            seen.append(float(self.data.qpos[self.slots[index]] - self._rest_values[index]))
             strained = len(seen) > patience and abs(self.data.ctrl[index]) > 0.99 * self.efforts[index]
             stalled = strained and np.ptp(seen[-patience::20]) < 0.01 * STALL_SECONDS * speed
             if stalled or abs(targets[name] - seen[-1]) < ARRIVED * span or self.unstable or self.tilt > 2 * TOPPLED:
@@ -176,7 +179,7 @@ class Bench:
         return self.value(name)
 
     def _step(self, targets: Mapping[str, float], pushed: tuple[int, float] | None = None) -> None:
-        data, left = self.data, -self.data.qpos[self.slots]
+        data, left = self.data, self._rest_values - self.data.qpos[self.slots]
         for name, target in targets.items():
             left[self.drivers.index(name)] += target
         errors = (GAIN * left).clip(-self.speeds, self.speeds) - data.qvel[self.dofs]
@@ -198,7 +201,7 @@ class Bench:
         pose = {}
         for instance, link in self.links.items():
             body, matrix = self.data.body(link), np.eye(4)
-            matrix[:3, :3] = body.xmat.reshape(3, 3)
+            matrix[:3, :3] = body.xmat.reshape(3, 3) @ self._rest_axes[body.id].T
             matrix[:3, 3] = body.xpos - matrix[:3, :3] @ self.rest[body.id]
             pose[instance] = matrix
         return pose

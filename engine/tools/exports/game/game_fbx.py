@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ....asset.design import MAX_NAME_LENGTH
 from ....geometry.arrays import Array
 from ....geometry.mesh import Mesh
 from ....substrate.blender import Blender
@@ -44,7 +45,7 @@ def write_fbx(
             f"The FBX has no clips: {len(rig.clips):,} of {len(rig.bodies):,} bones are too many. The GLB has."
         )
     with TemporaryDirectory(prefix="opentopos-") as folder, replacing(path) as scratch:
-        bodies = [_body(body, primitives, Path(folder, str(n))) for n, body in enumerate(rig.bodies.values())]
+        bodies = [_body(rig, body, primitives, Path(folder, str(n))) for n, body in enumerate(rig.bodies.values())]
         arguments = {
             "name": identifier(rig.mechanism.assembly.design.robot_name),
             "bodies": bodies,
@@ -55,14 +56,20 @@ def write_fbx(
     return notes
 
 
-def _body(body: Body, primitives: Sequence[Primitive], stem: Path) -> dict[str, Any]:
+def _bone(rig: Rig, instance: str) -> str:
+    """Blender would cut a long name short."""
+    alias = rig.mechanism.assembly.design.alias(instance)
+    return alias if len(alias.encode()) <= MAX_NAME_LENGTH else instance
+
+
+def _body(rig: Rig, body: Body, primitives: Sequence[Primitive], stem: Path) -> dict[str, Any]:
     own, files = [primitive for primitive in primitives if primitive.body == body.name], {}
     for lod in sorted({primitive.lod for primitive in own}):
         files[lod] = f"{stem}_{lod}.npz"
         _mesh([primitive for primitive in own if primitive.lod == lod], body.pivot).save(Path(files[lod]))
     return {
-        "name": body.name,
-        "parent": body.parent,
+        "name": _bone(rig, body.name),
+        "parent": body.parent and _bone(rig, body.parent),
         "pivot": (TO_FBX @ body.pivot).tolist(),
         "meshes": files,
         "materials": {lod: ["glass" if p.clear else "atlas" for p in own if p.lod == lod] for lod in files},
@@ -90,5 +97,5 @@ def _take(rig: Rig, clip: Clip, rate: int, step: int) -> dict[str, Any]:
         motion = rig.mechanism.motions[name]
         body = rig.bodies[motion.joint.child]
         shifts, turns = node_keys(motion, np.interp(times, clip.times, values), body.pivot, Y_UP)
-        keys[body.name] = np.hstack([100 * shifts, turns[:, [3, 0, 1, 2]]]).tolist()
+        keys[_bone(rig, body.name)] = np.hstack([100 * shifts, turns[:, [3, 0, 1, 2]]]).tolist()
     return keys

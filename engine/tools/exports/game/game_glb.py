@@ -42,7 +42,7 @@ def game_glb(
         if body.joint and body.parent:
             offset = Y_UP @ (body.pivot - rig.bodies[body.parent].pivot)
             fields = {"name": names[body.joint.name], "translation": offset.tolist()}
-            fields["extras"] = joint_extras(body.joint, Y_UP)
+            fields["extras"] = joint_extras(mechanism, body.joint, Y_UP)
         holders[body.name] = gltf.add("nodes", children=[nodes[body.name]], **fields)
         if body.parent:
             gltf.attach(nodes[body.parent], holders[body.name])

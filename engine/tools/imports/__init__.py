@@ -1,0 +1,1 @@
+"""Reading a person's mesh files and URDFs."""
