@@ -63,10 +63,10 @@ class Viewer:
             self._layers["Looks"].append(scene.add_glb(f"{path}/looks", self._glb(link.surfaces), **_pose(placement)))
         for index, collider in enumerate(link.colliders):
             color = colorsys.hsv_to_rgb(len(self._layers["Colliders"]) * GOLDEN % 1, 0.55, 0.95)
-            shape = (collider.hull.points, collider.hull.triangles)
+            points, triangles = collider.hull.points, collider.hull.triangles
             style: dict[str, Any] = {"color": color, "opacity": 0.7, "flat_shading": True, "visible": False}
             self._layers["Colliders"].append(
-                scene.add_mesh_simple(f"{path}/{index}", *shape, **style, **_pose(placement))
+                scene.add_mesh_simple(f"{path}/{index}", points, triangles, **style, **_pose(placement))
             )
         for site in link.sites:
             at, tip = np.array(site.xyz), site.xyz + np.array(site.direction or (0, 0, 0)) * self._size / 8

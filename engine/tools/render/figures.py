@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ...asset.assembly import Assembly
+from ...asset.materials import Material
 from ...substrate.errors import InputError
 from ...substrate.workspace import Workspace
 from .textures import texture_maps
@@ -15,7 +16,8 @@ from .weathering import weathered
 
 def rendering_figures(workspace: Workspace, assembly: Assembly) -> dict[str, int]:
     """As in object.glb. The texture size is the longest side of any map, and 0 if there is none."""
-    looks, sides = [], [0]
+    looks: list[Material] = []
+    sides = [0]
     for name in assembly.meshes:
         mesh, materials = weathered(workspace, assembly, name)
         looks += {replace(materials[region], density=0.0) for region in np.flatnonzero(np.bincount(mesh.regions))}

@@ -101,7 +101,7 @@ def _split(
         chosen = mesh.triangles[np.array(clear)[mesh.regions] == kind]
         if len(chosen) and len(triangles := joined(chosen)):
             shape = shells.compacted((mesh.vertices - middle) * scale, triangles)
-            close = mating[triangles].all(axis=1)
+            close = np.asarray(mating[triangles].all(axis=1))
             key = ("decimated", mesh.digest, clear, kind, close.tobytes(), diagonal)
             arrays = cache.arrays(key, partial(_decimated, blender, *shape, close))
             versions = [
