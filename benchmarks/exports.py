@@ -74,7 +74,8 @@ def main() -> None:
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     pythons, rows = {"old": str(given.old_python.absolute()), "new": sys.executable}, []
-    line = "{:<18} colliders {:4.0f} -> {:3.0f}   steps/s {:7,.0f} -> {:7,.0f} ({:5.1f}x)   CPU s {:5.1f} -> {:4.1f} ({:.2f})"
+    line = "{:<18} colliders {:4.0f} -> {:3.0f}   steps/s {:7,.0f} -> {:7,.0f} ({:5.1f}x)"
+    line += "   CPU s {:5.1f} -> {:4.1f} ({:.2f})"
     for name in given.examples:
         rows.append(compare(name, pythons, given.out.resolve()))
         print(line.format(name, *rows[-1]), flush=True)

@@ -20,8 +20,8 @@ class Finding(Document):
     depth: float | None = None
     location: tuple[float, float, float] | None = None
     pose: dict[str, float] = {}  # values of the driving joints at which it happens
-    agent: Literal["part", "build", "joints"] = "part"  # who can mend it
-    mend: tuple[str, ...] = ()  # for the part agent: the design's parts that could mend it, best first
+    agent: Literal["part", "build", "joints"] = "part"  # who can fix it
+    mend: tuple[str, ...] = ()  # for the part agent: the design's parts that could fix it, best first
 
     @property
     def is_error(self) -> bool:

@@ -1,4 +1,4 @@
-"""Running a part script, and wording its failures so that their author can mend them."""
+"""Running a part script, and wording its failures so that their author can fix them."""
 
 import builtins
 import gc

@@ -1,4 +1,4 @@
-"""Reading the arguments of kit calls: forgiving where the meaning is plain, otherwise saying how to mend the call."""
+"""Reading the arguments of kit calls: forgiving where the meaning is plain, otherwise saying how to fix the call."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ MAX_COPIES = 2000
 
 
 class KitError(ValueError):
-    """A call that can't work. The message says how to mend it."""
+    """A call that can't work. The message says how to fix it."""
 
 
 def _floats(value: Any) -> Array:

@@ -94,7 +94,7 @@ def _kit_hint(message: str) -> str | None:
 
 
 def hint_for(error: BaseException, source: str) -> str | None:
-    """One or two sentences on how to mend the script, if the mistake is a known one."""
+    """One or two sentences on how to fix the script, if the mistake is a known one."""
     if isinstance(error, KitError):
         return None
     message = f"{type(error).__name__}: {error}"
