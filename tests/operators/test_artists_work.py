@@ -219,6 +219,22 @@ def test_a_colour_and_a_finish_are_changed_in_place_with_no_model(tmp_path):
     assert json.loads((tmp_path / "src" / "design.json").read_bytes())["materials"]["paint"]["finish"] == "matte"
 
 
+def test_a_mass_given_in_the_panel_reaches_the_report_and_the_exports(tmp_path):
+    import mujoco
+
+    load(tmp_path)
+    design = tmp_path / "src" / "design.json"
+    data = json.loads(design.read_bytes()) | {"mass": 8}
+    next(part for part in data["parts"] if part["name"] == "Lid")["mass"] = 2
+    design.write_text(json.dumps(data), encoding="utf-8")
+    ops.change_mass(mass=12)
+    assert read_status(tmp_path)["mass_kg"] == 12
+    ops.export(directory=str(tmp_path / "out"), filename="chest", formats={"mjcf"})
+    model = mujoco.MjModel.from_xml_path(str(tmp_path / "out" / "chest" / "chest.xml"))
+    assert (model.body_mass.sum(), model.body("Lid").mass[0]) == pytest.approx((12, 3))
+    assert "12 kg" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("name", ["a/b", "con", "what?"])
 def test_a_name_that_no_file_can_have_is_refused_before_any_work(tmp_path, name):
     from opentopos.engine.substrate.errors import InputError

@@ -1,4 +1,4 @@
-"""artifacts/object.glb: a node for every instance and joint, PBR materials, and an animation for each driver."""
+"""artifacts/object.glb: a node for every instance, joint and site, PBR materials, and each driver's animation."""
 
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from .frames import Y_UP, pivots_of, proper_matrix
 from .gltf import VERTEX_DATA, Gltf
 from .gltf_materials import add_material
 from .gltf_nodes import NodeNames, add_clip, joint_extras
+from .model import label_of
 from .stamps import Export, unless_current
 from .surfaces import Surface, material_names, surfaces_of
 
@@ -45,13 +46,15 @@ class _Writer:
 
     def document(self) -> Gltf:
         parents, names = {joint.child: joint.parent for joint in self.assembly.joints}, NodeNames(self.assembly)
-        for name in self.assembly.instances:
+        for name, instance in self.assembly.instances.items():
             above = self.rotations[parents[name]] if name in parents else np.eye(3)
             w, x, y, z = quaternion(Y_UP @ above.T @ self.rotations[name] @ Y_UP.T).tolist()
             fields: dict[str, Any] = {"rotation": [x, y, z, w]} if w < 1 - 1e-14 else {}
             if self.surfaces[name]:
                 fields["mesh"] = self._mesh(name)
+            fields["extras"] = {"label": label_of(instance.part)}
             self.nodes[name] = self.gltf.add("nodes", name=names[name], **fields)
+            self._add_sites(name, names)
         places, mechanism = {}, Mechanism(self.assembly)
         for joint in self.assembly.joints:
             axes, pivot = Y_UP @ self.rotations[joint.parent].T, self.pivots[joint.child]
@@ -64,6 +67,16 @@ class _Writer:
         for driver in mechanism.drivers:
             add_clip(self.gltf, mechanism, round_trip(mechanism, driver), places)
         return self.gltf
+
+    def _add_sites(self, instance: str, names: NodeNames) -> None:
+        axes = Y_UP @ self.rotations[instance].T
+        for site in self.assembly.instances[instance].sites:
+            extras: dict[str, Any] = {"site_kind": site.kind}
+            if site.direction:
+                extras["site_direction"] = ((axes @ np.array(site.direction)).round(9) + 0.0).tolist()
+            offset = axes @ (site.xyz - self.pivots[instance])
+            node = self.gltf.add("nodes", name=names[site.name], translation=offset.tolist(), extras=extras)
+            self.gltf.attach(self.nodes[instance], node)
 
     def _mesh(self, instance: str) -> int:
         matrix = proper_matrix(self.assembly.instances[instance])

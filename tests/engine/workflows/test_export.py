@@ -10,9 +10,10 @@ from xml.etree import ElementTree
 import numpy as np
 import opentopos
 import pytest
+import trimesh
 import yaml
 from opentopos.engine.substrate.workspace import Workspace
-from opentopos.engine.tools.exports import export_mjcf, export_urdf, export_usd
+from opentopos.engine.tools.exports import export_glb, export_mjcf, export_urdf, export_usd
 from opentopos.engine.tools.exports.targets import TARGETS, Shipment
 from opentopos.engine.workflows.host import Host
 from opentopos.engine.workflows.view import view
@@ -37,7 +38,7 @@ def shipped(workspace, target, folder, blender=None, triangles=None):
 def test_sites_and_labels_keep_their_names_and_places_in_every_format(workspace):
     import mujoco
 
-    for export in (export_urdf, export_mjcf, export_usd):
+    for export in (export_glb, export_urdf, export_mjcf, export_usd):
         export(workspace, with_sites())
     folder, label, place = workspace.artifact(), 'a "knob" <&> \\ é', [0.025, -0.24, 0.3]
     asset = described(folder)
@@ -56,6 +57,9 @@ def test_sites_and_labels_keep_their_names_and_places_in_every_format(workspace)
         assert [*found.xpos, *found.xmat[2::3]] == pytest.approx([*place, 0, -1, 0], abs=1e-6)
     assert ElementTree.parse(folder / "object.xml").find("custom/text[@name='Knob_1.label']").get("data") == label
     assert ElementTree.parse(folder / "object.urdf").find("link[@name='Knob_1']/opentopos").get("label") == label
+    graph = trimesh.load(folder / "object.glb").graph
+    assert graph["grip_1"][0][:3, 3] == pytest.approx([0.025, 0.3, 0.24])
+    assert json.dumps({"label": label}, separators=(",", ":")).encode() in (folder / "object.glb").read_bytes()
     usd, geometry = pytest.importorskip("pxr.Usd"), pytest.importorskip("pxr.UsdGeom")
     stage = usd.Stage.Open(str(folder / "object.usdz"))
     prim = stage.GetPrimAtPath("/cabinet/Bodies/Door_1/Knob_1/grip_1")
