@@ -2,12 +2,15 @@
 
 python benchmarks/game.py [--against OLD_PYTHON] [--picture FILE] [EXAMPLE or WORKSPACE ...]
 
-An example is replayed first. OLD_PYTHON is that of an environment with 0.1.0, whose replay the export is held against.
+An example is replayed first. The export starts from a copy of src/ alone, so its time includes building and checking.
+OLD_PYTHON is that of an environment with 0.1.0, whose replay the export is held against. The last three columns count
+triangles at the default error, hidden ones too: decimated, built again by a coarser kit, and the fewer for each part.
 """
 
 import argparse
 import json
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,20 +23,25 @@ from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.geometry.triangle_tree import TriangleTree
 from opentopos.engine.geometry.triangles import triangle_array
 from opentopos.engine.motion.mechanism import Mechanism
+from opentopos.engine.orchestrator.inspection import Inspector
+from opentopos.engine.orchestrator.sources import Sources
 from opentopos.engine.tools.exports import export_glb
-from opentopos.engine.tools.exports.game.decimation import diagonal_of, pieces_of
+from opentopos.engine.tools.exports.game.decimation import DEFAULT_ERROR, Piece, diagonal_of, pieces_of
 from opentopos.engine.tools.exports.game.visibility import exposures, revealing_poses
 from opentopos.engine.tools.render.shadows import surface_points
 from opentopos.engine.workflows.check import measuring
 from opentopos.engine.workflows.host import Host
 from opentopos.tests.support.glb_files import Glb
 from opentopos.tests.support.light_joints import joint_faults
+from opentopos.tests.support.simulators import gltf_errors
 from opentopos.tests.support.three_js import three_js
 from PIL import Image
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 VISIBLE = 0.0025  # of the diagonal: a pixel where the asset fills 512
 POINTS = 5000
+# Shading is left to the normal map, as it is after decimation.
+COARSE_KIT = "import kit.segments as _kit; _kit.RELATIVE_ERROR, _kit._SHADING_ERROR, _kit.MAX_ERROR = 1, 1, {}\n"
 
 
 def cpu_seconds(python: str, *arguments: object) -> float:
@@ -61,6 +69,18 @@ def deviation(assembly: Assembly, light: np.ndarray) -> tuple[float, float]:
     return distances(light, full).max(), np.quantile(distances(full[shown], light), 0.99)
 
 
+def against_rebuilding(
+    sources: Sources, inspector: Inspector, assembly: Assembly, pieces: list[Piece], error: float
+) -> dict[str, int]:
+    counts = []
+    for name in assembly.meshes:
+        part = assembly.instances[name].part.name
+        rebuilt, _ = inspector.build(part, COARSE_KIT.format(error) + str(sources.script(part)))
+        decimated = sum(len(piece.within(DEFAULT_ERROR).triangles) for piece in pieces if piece.instance == name)
+        counts.append((decimated, len(rebuilt.triangles), min(decimated, len(rebuilt.triangles))))
+    return dict(zip(("decimated", "rebuilt", "the fewer"), np.sum(counts, axis=0).tolist(), strict=True))
+
+
 def draw(pairs: list[tuple[Path, Path]], path: Path) -> None:
     sheet = Image.new("RGB", (512 * len(pairs), 1024))
     with three_js() as viewer:
@@ -78,23 +98,26 @@ def main(scratch: Path) -> None:
     parser.add_argument("--picture", type=Path, help="full meshes above light ones, drawn by three.js")
     arguments, rows, pairs = parser.parse_args(), [], []
     for asset in arguments.assets:
-        name, folder = Path(asset).name, Path(asset)
-        if not (folder / "src").is_dir():
-            cpu_seconds(sys.executable, "demo", name, "--out", folder := scratch / name)
-        out = scratch / f"{name}-game"
+        name, made = Path(asset).name, Path(asset)
+        if not (made / "src").is_dir():
+            cpu_seconds(sys.executable, "demo", name, "--out", made := scratch / f"{name}-replay")
+        folder, out = shutil.copytree(made / "src", scratch / name / "src").parent, scratch / f"{name}-game"
         row = {"CPU s": cpu_seconds(sys.executable, "export", folder, "--for", "game", "--to", out)}
         if arguments.against:
             row["of 0.1.0's replay"] = row["CPU s"] / cpu_seconds(arguments.against, "demo", name, "--out", out / "old")
         report = next(out.glob("*.json"))
         figures = json.loads(report.read_bytes())["lods"][0]
-        with measuring(folder, {}, Host()) as (workspace, _, inspector, blender):
+        with measuring(folder, {}, Host()) as (workspace, sources, inspector, blender):
             assembly = inspector.assemble().assembly
             diagonal = diagonal_of(assembly)
-            faults = joint_faults(assembly, pieces_of(workspace, blender, assembly, diagonal), VISIBLE * diagonal)
+            pieces = pieces_of(workspace, blender, assembly, diagonal)
+            faults = joint_faults(assembly, pieces, VISIBLE * diagonal)
+            ways = against_rebuilding(sources, inspector, assembly, pieces, DEFAULT_ERROR * diagonal)
         there, back = deviation(assembly, Glb(report.with_suffix(".glb")).corners())
         row |= {"full": sum(len(mesh.triangles) for mesh in assembly.meshes.values())}
         row |= {key: figures[key] for key in ("triangles", "draw_calls", "materials")}
         row |= {"% from full": 100 * there / diagonal, "% back": 100 * back / diagonal, "joint faults": len(faults)}
+        row |= {"validator errors": len(gltf_errors(out, f"{report.stem}.glb")), **ways}
         print(name, *(f"{key} {round(value, 2)}" for key, value in row.items()), *faults, sep=" | ", flush=True)
         rows.append(row)
         if arguments.picture:

@@ -12,7 +12,7 @@ RUST = np.array([[0.20, 0.11, 0.07], [0.40, 0.20, 0.10], [0.60, 0.33, 0.15]], np
 VERDIGRIS = np.array([[0.16, 0.20, 0.15], [0.25, 0.46, 0.39], [0.44, 0.68, 0.59]], np.float32)
 OXIDE = np.array([[0.33, 0.33, 0.32], [0.55, 0.55, 0.53], [0.76, 0.76, 0.73]], np.float32)
 CORROSION = {"brass": VERDIGRIS, "bronze": VERDIGRIS, "copper": VERDIGRIS, "aluminium": OXIDE, "zinc": OXIDE}
-DUST, DIRT, DRIFTWOOD = (0.70, 0.66, 0.59), (0.13, 0.10, 0.07), (0.55, 0.52, 0.47)
+DUST, DIRT, DRIFTWOOD = (0.70, 0.66, 0.59), (0.13, 0.10, 0.07), (0.45, 0.42, 0.38)
 BARE_STEEL = (0.42, 0.42, 0.43)
 
 
@@ -57,8 +57,8 @@ def aged(samples: Array, material: Material, at: Places) -> Array:
         samples[:, ROUGHNESS] += 0.06 * wear.worn * (1 + at.patches + 0.5 * at.flakes)
         if is_wood:
             height += 3 * wear.worn * grain
-            samples[:, COLOR] *= (1 + 0.7 * wear.worn * grain)[:, None]
-            faded = _ramp(at.patches + 0.6 * at.streaks + at.upward, -1, 3) * 0.6 * min(wear.worn, wear.dirty + 0.3)
+            samples[:, COLOR] *= (1 + 0.9 * wear.worn * grain - 0.24 * min(wear.worn, wear.dirty))[:, None]
+            faded = _ramp(at.patches + 0.3 * at.streaks + at.upward, -2.5, 3) * 0.6 * min(wear.worn, wear.dirty + 0.3)
             cover(faded, (1 + 1.5 * grain)[:, None] * np.array(DRIFTWOOD, np.float32), 0.85, 0)
         rubbed = at.edge * (0.75 + 0.2 * at.patches) * wear.worn**0.5 + ragged * (0.3 + at.edge)
         lay_bare(_ramp(rubbed, 0.55, 0.66) if beneath else _ramp(rubbed, 0.3, 0.95))

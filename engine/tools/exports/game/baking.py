@@ -36,7 +36,7 @@ def baked(
     size: int,
     diagonal: float,
 ) -> dict[str, Image.Image]:
-    """By role: base_color, normal, orm (occlusion, roughness and metalness) and, if anything glows, emission."""
+    """By role: base_color, normal, orm (occlusion, roughness, metalness), unity_mask and, if any, emission."""
     assembly, surfaces = mechanism.assembly, surfaces_of(workspace, mechanism.assembly)
     sampler_of = cache(partial(Sampler, workspace))
 
@@ -73,10 +73,12 @@ def baked(
             if not primitive.clear:
                 light[rows] = full.openness(hit, points, normals, texels.directions(rows))
         first += len(faces)
+    occlusion, (roughness, metalness) = to_bytes(texels.averaged(light)), samples[:, 4:6].T
     channels = {
         "base_color": samples[:, : 4 if any(primitive.clear for primitive in primitives) else 3],
         "normal": samples[:, NORMAL],
-        "orm": np.column_stack([to_bytes(texels.averaged(light)), samples[:, 4:6]]),
+        "orm": np.column_stack([occlusion, roughness, metalness]),
+        "unity_mask": np.column_stack([metalness, occlusion, np.zeros_like(occlusion), 255 - roughness]),
     }
     if samples[:, EMISSION].any():
         channels["emission"] = samples[:, EMISSION]
@@ -96,6 +98,7 @@ class _FullMesh:
         """Surfaces, each with its matrix and whether it shows from behind."""
         materials = list(dict.fromkeys(surface.material for surface, _, _ in placed))
         self._samplers, self._diagonal = [sampler_of(material) for material in materials], diagonal
+        self._plain_glass = np.array([m.see_through and not sampler_of(m).maps.normal for m in materials])
         self._tinted = [bool(material.look and material.look.vertex_colors) for material in materials]
         counts = [len(surface.triangles) for surface, _, _ in placed]
         self._materials = np.repeat([materials.index(surface.material) for surface, _, _ in placed], counts)
@@ -152,6 +155,8 @@ class _FullMesh:
                 samples[rows, ALPHA] *= tints[:, 3]
         behind = dots(self._facing.take(triangles, 0), sides) < 0
         normals[behind] = np.where(self._two_sided[triangles[behind], None], -normals[behind], sides[behind])
+        glass = self._plain_glass[materials]  # it has so few texels that fine ribs would come out as specks
+        normals[glass] = sides[glass]
         return samples, normals
 
     def openness(self, triangles: Array, points: Array, sides: Array, on_sphere: Array) -> Array:

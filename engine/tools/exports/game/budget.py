@@ -80,7 +80,8 @@ class Levels:
             instance, version = self._instances[piece.instance], piece.within(cost)
             vertices = transformed(version.vertices, instance.matrix)
             front = version.triangles[:, :: -1 if is_mirrored(instance) else 1]
-            sides += [(piece, version, vertices, side) for side in (front, front[:, ::-1])[: 2 - piece.closed]]
+            shown_sides = [front] if piece.closed and not piece.glazed else [front, front[:, ::-1]]
+            sides += [(piece, version, vertices, side) for side in shown_sides]
         faces = [(piece.instance, vertices[triangles], piece.clear) for piece, _, vertices, triangles in sides]
         level, self._shown = [], dict.fromkeys(self._pieces, 0.0)
         for (piece, version, vertices, triangles), found in zip(sides, exposures(faces, self._poses), strict=True):

@@ -43,7 +43,8 @@ class Piece:
 
     instance: str
     clear: bool
-    closed: bool  # and wound outwards, so that only one side of a face can show
+    closed: bool  # the instance is, and wound outwards, so that only one side of a face can show
+    glazed: bool  # it is open where glass joins it, and one sees its inside through that
     versions: list[Version]  # the full mesh first
 
     def within(self, cost: float) -> Version:
@@ -75,15 +76,14 @@ def _mating_vertices(assembly: Assembly, diagonal: float) -> dict[str, Array]:
     for name, mesh in placed.items():
         outwards = unit(shells.area_vectors(mesh.vertices, mesh.triangles))
         hit = rays.cast(mesh.vertices[mesh.triangles].mean(axis=1) + outwards * reach / 1000, outwards, reach).triangles
-        mating[assembly.meshes[name].digest][mesh.triangles[(hit >= 0) & (bodies[hit] != numbers[body_of[name]])]] = (
-            True
-        )
+        facing = (hit >= 0) & (bodies[hit] != numbers[body_of[name]])
+        mating[assembly.meshes[name].digest][mesh.triangles[facing]] = True
     return mating
 
 
 def _split(
     cache: Cache, blender: Blender, mesh: Mesh, clear: tuple[bool, ...], mating: Array, diagonal: float
-) -> list[tuple[bool, bool, list[Version]]]:
+) -> list[tuple[bool, bool, bool, list[Version]]]:
     size, middle, scale = float(np.ptp(mesh.bounds, axis=0).max()), mesh.bounds.mean(axis=0), WORKING_SIZE / diagonal
     is_open, found = len(shells.rim(mesh.triangles)) > 0, []
 
@@ -108,7 +108,7 @@ def _split(
                 Version(arrays[f"vertices{n}"].astype(float) / scale + middle, arrays[f"triangles{n}"], *errors)
                 for n, errors in enumerate((arrays["errors"] / WORKING_SIZE).tolist())
             ]
-            found.append((kind, closed, versions))
+            found.append((kind, closed, not kind and len(shells.rim(triangles)) > 0, versions))
     return found
 
 

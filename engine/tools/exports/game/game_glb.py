@@ -22,7 +22,7 @@ def game_glb(
     """Only the first level has the colliders."""
     mechanism, gltf = rig.mechanism, Gltf()
     names, name = NodeNames(mechanism.assembly), identifier(mechanism.assembly.design.robot_name)
-    maps = {role: gltf.texture(path) for role, path in textures.items()}
+    maps = {role: gltf.texture(path) for role, path in textures.items() if role != "unity_mask"}
     kinds = sorted({primitive.clear for primitive in primitives})
     materials = {clear: _material(gltf, name, maps, clear, transmission) for clear in kinds}
     drawn: dict[str, list[dict[str, Any]]] = {body: [] for body in rig.bodies}

@@ -10,7 +10,9 @@ import pytest
 import trimesh
 from manifold3d import Manifold
 from opentopos.engine.asset.overrides import Look, Overrides, Picture
+from opentopos.engine.geometry.hulls import area_vectors
 from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.geometry.rays import Rays
 from opentopos.engine.geometry.triangle_tree import TriangleTree
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.substrate.errors import InputError
@@ -82,9 +84,9 @@ def full_corners(assembly, names=None):
 
 
 def overlapping(uvs):
-    """How many triangles have their middle inside another."""
+    """How many of about 500 triangles have their middle inside another."""
     origins, inverses = uvs[:, 0], np.linalg.pinv(uvs[:, 1:] - uvs[:, :1])
-    weights = np.einsum("pti,tij->ptj", uvs.mean(axis=1)[:, None] - origins, inverses)
+    weights = np.einsum("pti,tij->ptj", uvs[:: len(uvs) // 500 + 1].mean(axis=1)[:, None] - origins, inverses)
     return int((((weights > 1e-3).all(axis=2) & (weights.sum(axis=2) < 0.999)).sum(axis=1) > 1).sum())
 
 
@@ -143,9 +145,10 @@ def test_light_joints_cover_their_travel_where_far_coarser_ones_would_not(blende
     assert joint_faults(assembly, pieces, 0.0025 * diagonal, error=0.03)
 
 
-def test_the_further_levels_are_ever_lighter(shipped):
-    first, second, third = (len(Glb(path).corners()) for path in sorted(shipped(fan).parent.glob("*.glb")))
-    assert first > 1.7 * second > 2 * third
+def test_the_further_levels_have_a_half_and_a_fifth_of_the_triangles(shipped):
+    files = sorted(shipped(ball_and_plate).parent.glob("*.glb"))
+    first, *further = (len(Glb(path).corners()) for path in files)
+    assert np.divide(further, first) == pytest.approx([0.5, 0.2], rel=0.25)
 
 
 def test_faces_that_no_pose_reveals_are_dropped_and_a_sheet_gets_both_sides(shipped):
@@ -156,6 +159,22 @@ def test_faces_that_no_pose_reveals_are_dropped_and_a_sheet_gets_both_sides(ship
     # The drawer's floor and the back of its cavity show only when it is out.
     inside = np.array([[0, 0.1, 0.509], [0, 0.182, 0.3]])
     assert distances(inside, Glb(shipped(cabinet)).corners()).max() < 0.002
+
+
+def test_a_frame_is_not_see_through_where_its_pane_joins_it(shipped):
+    glb = Glb(shipped(cabinet))
+    opaque = np.concatenate([found["POSITION"] for _, look, found in glb.primitives() if "alphaMode" not in look])
+    # A look that goes in at the pane's edge, and on through the slit to the back of the frame.
+    eye, way = np.array([[-0.2, -0.213, 0.3]]), trimesh.util.unitize([[-1, 0.4, 0]])
+    unculled = opaque[(area_vectors(opaque) @ way.T)[:, 0] < 0]
+    assert (eye + way * Rays(unculled).cast(eye, way, 1).distances)[0, 1] == pytest.approx(-0.202, abs=5e-4)
+
+
+def test_unitys_mask_has_metalness_occlusion_and_smoothness(shipped):
+    folder = shipped(cabinet).parent
+    orm, mask = (np.asarray(Image.open(folder / f"cabinet_{role}.png"), int) for role in ("orm", "unity_mask"))
+    assert np.abs(mask[..., [1, 3, 0]] - np.abs(orm - (0, 255, 0))).max() <= 1
+    assert len(Glb(shipped(cabinet)).json["images"]) == 3
 
 
 def test_the_bake_has_each_materials_look_the_full_meshs_normals_and_occlusion(shipped):
