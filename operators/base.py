@@ -6,6 +6,7 @@ import bpy
 
 from ..engine.substrate.errors import InputError
 from ..opentopos_addon.client import runs, undo, upkeep
+from ..opentopos_addon.client.whereabouts import is_workspace
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.selection import active_asset
@@ -65,7 +66,7 @@ class OnAsset(Reporting):
     def run(self, context: Context) -> runs.Key | None:
         asset = active_asset(context)
         assert asset, "poll found one"
-        if not asset.folder.is_dir():
+        if not (is_workspace(asset.folder) or asset.folder in runs.running):
             raise InputError(f"{asset.folder}: the asset's workspace is no longer there. Press Locate")
         return self.run_on(context, asset)
 

@@ -7,6 +7,7 @@ from bpy.types import Menu, Panel, UILayout
 
 from ..opentopos_addon.client import runs, sliders
 from ..opentopos_addon.client.status import Status, is_unfinished
+from ..opentopos_addon.client.whereabouts import is_workspace
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset, assets_in
 from ..opentopos_addon.scene.tags import tag_of
@@ -108,14 +109,14 @@ class OPENTOPOS_PT_asset(AssetPanel, Panel):
         row.menu("OPENTOPOS_MT_assets", text=asset.collection.name, icon="OUTLINER_COLLECTION", translate=False)
         row.operator("opentopos.frame", text="", icon="VIEWZOOM")
         reload = row.row(align=True)
-        reload.enabled = run is None and asset.folder.is_dir()
+        reload.enabled = run is None and is_workspace(asset.folder)
         reload.operator("opentopos.load", text="", icon="FILE_REFRESH").directory = str(asset.folder)
         row.operator("opentopos.open_folder", text="", icon="FILE_FOLDER")
         if run:
             _draw_progress(self.layout, run, status)
             if run.notice:
                 note(self.layout, context, run.notice, "ERROR")
-        elif not asset.folder.is_dir():
+        elif not is_workspace(asset.folder):
             box = note(self.layout, context, f"The workspace is missing: {asset.folder}", "ERROR")
             box.operator("opentopos.locate", text="Locate…", icon="VIEWZOOM")
         elif not status.get("proposal"):

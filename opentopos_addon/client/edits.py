@@ -60,7 +60,7 @@ def _send(asset: Asset, reading: Reading, changes: dict[str, dict[str, object]])
     set_baseline(asset, with_differences(baseline(asset), changes))
     for name, obj in asset.objects("part").items():
         if name in meshes:
-            set_tag(obj, offered=None)
+            set_tag(obj, offered=None, giving_way=None)
     undo.remember(asset, work=changes)
 
 

@@ -8,9 +8,9 @@ from bpy.app.handlers import persistent
 from bpy.types import Object
 
 from ..scene.assets import Asset, all_assets
-from ..scene.placement import has_orphans, settle
+from ..scene.placement import settle
 from ..scene.rig import share_actions
-from ..scene.tags import set_tag
+from ..scene.tags import set_tag, tag_of
 from . import following, runs, undo, whereabouts
 from .runner import BAD_INPUT, Outcome
 
@@ -33,14 +33,26 @@ def _count() -> object:
 
 
 def catch_up() -> None:
+    """One pass over the objects finds the assets that need more, since a scene may hold hundreds."""
     _counts[0] = _count()
+    seen, copied, orphaned, animated = set(), set(), set(), set()
+    for obj in bpy.data.objects:
+        if asset_id := (tag := tag_of(obj)).get("asset"):
+            key, animation = (asset_id, tag["role"], tag["name"]), obj.animation_data
+            if key in seen:
+                copied.add(asset_id)
+            seen.add(key)
+            if tag["role"] == "part" and not obj.parent:
+                orphaned.add(asset_id)
+            if animation and (animation.action or animation.nla_tracks):
+                animated.add(asset_id)
     for asset in all_assets():
-        if has_orphans(asset):
+        if asset.id in orphaned and asset.is_current and asset.root:
             undo.note_change()
             settle(asset)
-        if asset.copies():
+        if asset.id in copied and asset.copies():
             _separate(asset)
-        if share_actions(asset):
+        if asset.id in animated and share_actions(asset):
             undo.note_change()
     _counts[0] = _count()
 
@@ -51,7 +63,7 @@ def _separate(asset: Asset) -> None:
     undo.note_change()
     for copy, number in separate_copies(asset):
         try:
-            if number not in _copies and asset.folder.is_dir():
+            if number not in _copies and whereabouts.is_workspace(asset.folder):
                 _copies[number] = copy.id, whereabouts.copy_workspace(asset.folder)
         except OSError as error:
             runs.outcomes[runs.NO_ASSET] = "copy", Outcome(BAD_INPUT, f"The workspace could not be copied: {error}")

@@ -74,6 +74,8 @@ def copy_workspace(source: Path) -> Path:
 def orphan_named(assets: list[Asset], folder: Path) -> Asset | None:
     """The asset whose lost workspace this seems to be."""
     lost = [
-        one for one in assets if not one.folder.is_dir() and tag_of(one.collection).get("title") == design_name(folder)
+        one
+        for one in assets
+        if not is_workspace(one.folder) and tag_of(one.collection).get("title") == design_name(folder)
     ]
     return min(lost, key=lambda one: one.folder.name != folder.name, default=None)

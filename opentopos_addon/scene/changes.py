@@ -87,8 +87,16 @@ def _rounded(values: Any) -> list[float]:
     return [round(value, 4) for value in ((values,) if isinstance(values, float) else values[:])]
 
 
+def _display(material: Material) -> list[Any]:
+    return [
+        _rounded(material.diffuse_color),
+        _rounded((material.metallic, material.roughness)),
+        material.surface_render_method,
+    ]
+
+
 def seal_material(material: Material) -> None:
-    set_tag(material, settings=json.dumps(_settings(material)), display=json.dumps(_rounded(material.diffuse_color)))
+    set_tag(material, settings=json.dumps(_settings(material)), display=json.dumps(_display(material)))
 
 
 def are_nodes_changed(material: Material) -> bool:
@@ -99,4 +107,9 @@ def are_nodes_changed(material: Material) -> bool:
 
 
 def is_material_changed(material: Material) -> bool:
-    return json_field(material, "display") != _rounded(material.diffuse_color) or are_nodes_changed(material)
+    return json_field(material, "display") != _display(material) or are_nodes_changed(material)
+
+
+def has_only_new_display_color(material: Material) -> bool:
+    """In Solid view, a colour is changed under Viewport Display."""
+    return not are_nodes_changed(material) and json_field(material, "display")[0] != _rounded(material.diffuse_color)

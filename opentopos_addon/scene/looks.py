@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...engine.substrate.workspace import Workspace
-from .changes import are_nodes_changed, is_material_changed
+from .changes import has_only_new_display_color
 from .image_files import store_image
 from .materials import socket
 
@@ -138,8 +138,7 @@ class LookReader:
             self._read_shader(shader)
         else:
             look.update(metallic=_fraction(material.metallic), roughness=_fraction(material.roughness))
-        # In Solid view, a colour is changed under Viewport Display.
-        if not shader or (is_material_changed(material) and not are_nodes_changed(material)):
+        if not shader or has_only_new_display_color(material):
             look.update(color=[_fraction(value) for value in material.diffuse_color], color_map=None)
 
     def _read_shader(self, shader: Any) -> None:

@@ -7,6 +7,7 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 from mathutils import Matrix
@@ -66,6 +67,8 @@ def _is_untouched(mesh: Mesh, built_uvs: set[int]) -> bool:
         return False
     if len(mesh.materials) != len(json_field(mesh, "regions")) or read_array(mesh.edges, "use_seam", bool).any():
         return False
+    if not read_array(mesh.polygons, "use_smooth", bool).all():
+        return False
     return _sum(read_array(mesh.uv_layers["UVMap"].uv, "vector", np.float32, 2)) in built_uvs
 
 
@@ -91,12 +94,24 @@ def _is_as_made(material: Any) -> bool:
         is_ours = node.image and node.image.packed_file and re.search(r"_[0-9a-f]{12,}\.jpg", node.image.filepath_raw)
         if not (is_ours and node.outputs[0].is_linked):
             return False
-    color, alpha, metallic, roughness, glow = (
-        socket(shaders[0].inputs, name).default_value
-        for name in ("Base Color", "Alpha", "Metallic", "Roughness", "Emission Strength")
-    )
-    shader = [*color[:3], alpha, min(metallic, 0.4), roughness, glow]
-    return bool(np.allclose(shader, [*material.diffuse_color, material.metallic, material.roughness, 0], atol=1e-4))
+    made = {
+        "Base Color": (*material.diffuse_color[:3], 1),
+        "Alpha": material.diffuse_color[3],
+        "Roughness": material.roughness,
+    }
+    metallic = socket(shaders[0].inputs, "Metallic").default_value
+    made |= {"Metallic": metallic if abs(min(metallic, 0.4) - material.metallic) < 1e-4 else -1}
+    expected = _shader_defaults() | made
+    values = (one for one in shaders[0].inputs if one.identifier in expected)
+    return all(np.allclose(one.default_value, expected[one.identifier], atol=1e-4) for one in values)
+
+
+def _shader_defaults() -> dict[str, Any]:
+    tree: Any = bpy.data.node_groups.new("Defaults", "ShaderNodeTree")
+    inputs = tree.nodes.new("ShaderNodeBsdfPrincipled").inputs
+    defaults = {one.identifier: np.array(one.default_value) for one in inputs if one.type in ("VALUE", "RGBA")}
+    bpy.data.node_groups.remove(tree)
+    return defaults
 
 
 def _add_matrices(obj: Object, instance: dict[str, Any] | None) -> None:

@@ -13,10 +13,9 @@ from .tags import TAG, tag_of
 MAX_NAME_LENGTH = 50
 
 
-def _is_shown(obj: Object, operands: set[Object]) -> bool:
-    """Cutters are often parented to what they cut, and are no part of it."""
-    is_drawn = obj.display_type not in ("WIRE", "BOUNDS") and not obj.hide_render
-    return is_drawn and obj not in operands and obj.visible_get()
+def is_hidden(obj: Object) -> bool:
+    """Not `visible_get`, which is false for everything outside a local view too."""
+    return obj.hide_viewport or obj.hide_render or obj.hide_get()
 
 
 def objects_on_parts(asset: Asset, children: Children) -> dict[Object, Object]:
@@ -35,7 +34,7 @@ def objects_on_parts(asset: Asset, children: Children) -> dict[Object, Object]:
 
 
 def own_objects(asset: Asset, children: Children, taken: set[str]) -> dict[str, tuple[Object, Object]]:
-    """Those that are shown, with their parts, by the names that they have in the exports."""
+    """With their parts, by the names that they have in the exports."""
     found = objects_on_parts(asset, children)
     operands = set()
     for modifier in (m for obj in (*found, *asset.objects("part").values()) for m in obj.modifiers):
@@ -43,7 +42,8 @@ def own_objects(asset: Asset, children: Children, taken: set[str]) -> dict[str, 
             operands |= {modifier.object, *(modifier.collection.all_objects if modifier.collection else ())}  # type: ignore[attr-defined]
     named, taken = {}, {name.lower() for name in taken}
     for obj in sorted(found, key=lambda obj: obj.name):
-        if _is_shown(obj, operands):
+        # Cutters are often parented to what they cut, and are no part of it.
+        if obj not in operands and obj.display_type not in ("WIRE", "BOUNDS"):
             tag = tag_of(obj)
             name = stem = (
                 tag["added"] if tag.get("given_name") == obj.name and "added" in tag else _identifier(obj.name)

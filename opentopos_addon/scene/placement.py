@@ -134,11 +134,6 @@ def _has_new_origin(top: Object, children: list[Object]) -> bool:
     return any(map(_was_reset, children)) or (any(moved) and all(moved) and _has_new_vertices(top))
 
 
-def has_orphans(asset: Asset) -> bool:
-    """As after the part that they hung on was deleted."""
-    return asset.is_current and bool(asset.root) and any(not part.parent for part in asset.objects("part").values())
-
-
 def _put_back(strays: list[Object], asset: Asset, parts: Mapping[str, Object]) -> None:
     tree = json_field(asset.collection, "tree") or {}
     for obj in strays:

@@ -17,7 +17,7 @@ from .assets import Asset
 from .baseline import Work, baseline, no_work
 from .changes import is_changed, is_material_changed
 from .looks import MAPS, LookReader
-from .own_objects import objects_on_parts, own_objects
+from .own_objects import is_hidden, objects_on_parts, own_objects
 from .placement import children_in, differ, is_moved, scale_of, stored_matrix
 from .reshaping import shape_of
 from .tags import json_field, tag_of
@@ -61,7 +61,7 @@ class Reading:
         """Those not read stay as agreed. With `offered_too`, the user's mesh stands against another that has come."""
         for name, obj in self._asset.objects("part").items():
             tag, agreed = tag_of(obj), self._agreed["meshes"].get(name)
-            is_waiting = "giving_way" in tag or ("offered" in tag and not offered_too)
+            is_waiting = not offered_too and ("giving_way" in tag or "offered" in tag)
             if is_waiting or (wanted is not None and tag["part"] not in wanted):
                 self._keep(name, obj, agreed)
             elif self._is_changed(obj) or tag_of(obj.data).get("own", agreed) != agreed:
@@ -81,6 +81,9 @@ class Reading:
             raise InputError(f"The scale of {asset.ensure_root().name} must be between 0.0001 and 10,000")
         for name, (obj, part) in own_objects(asset, children, asset.names).items():
             matrix = stored_matrix(part, "rest") @ part.matrix_world.inverted_safe() @ obj.matrix_world
+            if is_hidden(obj):
+                self.notes += [f"{obj.name} is hidden, and left out."] if obj.data else []
+                continue
             if self._is_as_loaded(name, obj, matrix):
                 self._keep(name, obj, self._agreed["meshes"][name])
             elif not self._read(name, obj, np.array(matrix, float).round(6) + 0.0):
@@ -90,7 +93,7 @@ class Reading:
             self.work["added"][name] = tag_of(part)["name"]
         on_parts = objects_on_parts(asset, children)
         for obj in asset.collection.all_objects:
-            if obj.type == "MESH" and "role" not in tag_of(obj) and obj not in on_parts and obj.visible_get():
+            if obj.type == "MESH" and "role" not in tag_of(obj) and obj not in on_parts and not is_hidden(obj):
                 self.notes.append(f"{obj.name} is left out, since it is not parented to a part.")
 
     def _is_changed(self, obj: Object) -> bool:
