@@ -1,5 +1,7 @@
 """Everything that is registered, in order; unregistering runs backwards."""
 
+import atexit
+
 import bpy
 
 from ..operators import asset, directing, exporting, generate, importing, parameters, prompt, review, shapes, viewing
@@ -43,9 +45,12 @@ def register() -> None:
         bpy.utils.register_class(cls)
     for service in SERVICES:
         service.register()
+    if not bpy.app.binary_path:  # the bpy wheel, which otherwise hangs at the end of the user's script
+        atexit.register(unregister)
 
 
 def unregister() -> None:
+    atexit.unregister(unregister)
     for service in reversed(SERVICES):
         service.unregister()
     for cls in reversed(CLASSES):

@@ -63,7 +63,7 @@ def test_each_edit_survives_export_undo_saving_and_a_move_and_is_in_the_glb(inst
         assert window.ask("scene_contents()") == edited
         assert not window.tracebacks and not first.exists()
     for name in ("first.glb", "second.glb"):
-        assert_has_every_edit(moved / name)
+        assert_has_every_edit(moved / name, edited)
 
 
 def test_a_soak_of_edits_exports_undo_duplicates_deletions_and_runs_changes_no_users_data(installed, tmp_path):

@@ -59,7 +59,7 @@ def test_every_edit_stays_is_in_each_format_and_comes_back_from_the_sources_alon
     import mujoco
 
     assert mujoco.MjModel.from_xml_path(str(out / "My Chest" / "My Chest.xml")).body("My_Knob")
-    assert_has_every_edit(out / "My Chest.glb")
+    assert_has_every_edit(out / "My Chest.glb", before)
 
     shutil.copytree(folder / "src", elsewhere / "src")
     build = [sys.executable, "-m", "opentopos", "build", elsewhere, "--no-render", "--formats=glb", "--to", out]
@@ -72,7 +72,7 @@ def test_every_edit_stays_is_in_each_format_and_comes_back_from_the_sources_alon
     assert bpy.data.objects["Lid"].data.uv_layers.keys() == ["UVMap", "Lightmap"]
     ops.export(formats={"glb"})
     assert own_files(elsewhere) == own_files(folder)
-    assert_has_every_edit(elsewhere / "artifacts" / "object.glb")
+    assert_has_every_edit(elsewhere / "artifacts" / "object.glb", before)
 
     bpy.ops.wm.open_mainfile(filepath=str(out / "My Chest.blend"))
     assert "Leg_3" not in bpy.data.objects and top(bpy.data.objects["Lid"]) == pytest.approx(0.331 * artist.SCALE)

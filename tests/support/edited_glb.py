@@ -8,8 +8,8 @@ from opentopos.tests.support import artist
 from opentopos.tests.support.scenes import empty_scene, world_vertices
 
 
-def assert_has_every_edit(path):
-    """Empties this process's scene."""
+def assert_has_every_edit(path, edited):
+    """`edited` is what artist.scene_contents gave. Empties this process's scene."""
     materials = {mesh.visual.material.name: mesh.visual.material for mesh in trimesh.load(path).geometry.values()}
     assert set(materials) == {"My Paint", "Knob Blue", "paint", "oak"}
     assert materials["My Paint"].baseColorTexture.getpixel((1, 1))[:3] == pytest.approx((255, 128, 0), abs=1)
@@ -30,6 +30,7 @@ def assert_has_every_edit(path):
     )
     lid = parts["Lid"].data
     unwrapped, lightmap = (np.array([uv.vector for uv in layer.uv]) for layer in lid.uv_layers)
-    assert (unwrapped.min(), unwrapped.max()) == pytest.approx((0, 1), abs=0.01)
+    apart = np.abs(unwrapped[:, None] - edited["Lid"][0]["uvs"]["UVMap"]).max(axis=2)
+    assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) < 1e-5
     assert np.allclose(lightmap, (0.25, 0.625))
     assert any(all(item.color[:] == artist.GREEN for item in layer.data) for layer in lid.color_attributes)
