@@ -51,11 +51,13 @@ class Material:
     @property
     def coverage(self) -> float:
         """glTF's alpha. Glass is part blended and part transmitting, so that it is glass where either is unknown."""
-        return self.color[3] if self.look else round(self.color[3] ** 0.5, 4)
+        return self.look.color[3] if self.look else round(self.color[3] ** 0.5, 4)
 
     @property
     def transmission(self) -> float:
-        return 0.0 if self.look else round(min((1 - self.coverage) / (1 - CLEAR_COVERAGE), 1.0), 2)
+        if self.look:
+            return self.look.transmission
+        return round(min((1 - self.coverage) / (1 - CLEAR_COVERAGE), 1.0), 2)
 
     @property
     def uv_map(self) -> str:
@@ -70,13 +72,14 @@ class Material:
     def with_look(self, name: str, look: Look) -> "Material":
         """It keeps its density and friction."""
         red, green, blue = srgb(np.array(look.color[:3])).clip(0, 1).tolist()
+        alpha = look.color[3] * (1 - look.transmission * (1 - CLEAR_COVERAGE))  # for formats without transmission
         return replace(
             self,
             name=name,
-            color=(red, green, blue, look.color[3]),
+            color=(red, green, blue, alpha),
             metallic=look.metallic,
             roughness=look.roughness,
-            transparency=1 - look.color[3],
+            transparency=1 - alpha,
             look=look,
             emission=look.emission,
         )

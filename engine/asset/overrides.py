@@ -30,6 +30,7 @@ class Look(Document):
     color: Color = (0.8, 0.8, 0.8, 1.0)
     metallic: Fraction = 0.0
     roughness: Fraction = 0.5
+    transmission: Fraction = 0.0
     emission: tuple[Fraction, Fraction, Fraction] = (0.0, 0.0, 0.0)
     color_map: Picture | None = None
     alpha_map: Picture | None = None

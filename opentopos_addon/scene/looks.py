@@ -9,11 +9,12 @@ from .image_files import store_image
 from .materials import socket
 
 MAPS = ("color_map", "alpha_map", "metallic_map", "roughness_map", "normal_map", "emission_map")
-LEFT_OUT = ("Subsurface Weight", "Transmission Weight", "Coat Weight", "Sheen Weight")
+LEFT_OUT = ("Subsurface Weight", "Coat Weight", "Sheen Weight")
 PLAIN: dict[str, Any] = {
     "color": [0.8, 0.8, 0.8, 1.0],
     "metallic": 0.0,
     "roughness": 0.5,
+    "transmission": 0.0,
     "emission": [0.0, 0.0, 0.0],
     **dict.fromkeys(MAPS),
     "uv_map": "",
@@ -139,7 +140,8 @@ class LookReader:
         else:
             look.update(metallic=_fraction(material.metallic), roughness=_fraction(material.roughness))
         if not shader or has_only_new_display_color(material):
-            look.update(color=[_fraction(value) for value in material.diffuse_color], color_map=None)
+            color = [_fraction(value) for value in material.diffuse_color]
+            look.update(color=[*color[:3], look["color"][3]] if look["transmission"] else color, color_map=None)
 
     def _read_shader(self, shader: Any) -> None:
         color = self._input(shader, "Base Color", "color_map")
@@ -148,6 +150,10 @@ class LookReader:
         )
         self.look.update(color=[*color, alpha], metallic=metallic, roughness=roughness)
         self._input(shader, "Normal", "normal_map")
+        transmission = socket(shader.inputs, "Transmission Weight")
+        self.look["transmission"] = _fraction(transmission.default_value)
+        if transmission.is_linked:
+            self._note("the nodes on Transmission are left out")
         if strength := socket(shader.inputs, "Emission Strength").default_value:
             glow = self._input(shader, "Emission Color", "emission_map")
             self.look["emission"] = [_fraction(strength * value) for value in glow]

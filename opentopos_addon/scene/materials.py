@@ -95,8 +95,8 @@ def fill_material(material: Any, entry: dict[str, Any], root: Path) -> None:
         tree.links.new(picture, color)
         if look.get("alpha_map"):
             tree.links.new(picture.node.outputs[1], opacity)
-            if alpha < 1:
-                _multiply(tree, opacity, float(alpha), 360)
+            if opacity.default_value < 1:
+                _multiply(tree, opacity, opacity.default_value, 360)
     if look.get("vertex_colors"):
         _multiply(tree, color, _node(tree, "ShaderNodeVertexColor", -460, 600).outputs[0], 600)
     if entry["metallic_roughness_map"]:

@@ -5,6 +5,7 @@ import unicodedata
 
 from bpy.types import Object
 
+from ..context import current_context
 from . import rig
 from .assets import Asset
 from .placement import Children
@@ -13,9 +14,13 @@ from .tags import TAG, tag_of
 MAX_NAME_LENGTH = 50
 
 
-def is_hidden(obj: Object) -> bool:
-    """Not `visible_get`, which is false for everything outside a local view too."""
-    return obj.hide_viewport or obj.hide_render or obj.hide_get()
+def shown_objects(asset: Asset) -> set[Object]:
+    """Not by `visible_get`, which is false for everything outside a local view too."""
+    layers, objects = [current_context().view_layer.layer_collection], set(asset.collection.objects)
+    for layer in layers:
+        objects.update(layer.collection.objects)
+        layers += [child for child in layer.children if child.is_visible]
+    return {obj for obj in objects if not (obj.hide_viewport or obj.hide_render or obj.hide_get())}
 
 
 def objects_on_parts(asset: Asset, children: Children) -> dict[Object, Object]:

@@ -17,7 +17,7 @@ from .assets import Asset
 from .baseline import Work, baseline, no_work
 from .changes import is_changed, is_material_changed
 from .looks import MAPS, LookReader
-from .own_objects import is_hidden, objects_on_parts, own_objects
+from .own_objects import objects_on_parts, own_objects, shown_objects
 from .placement import children_in, differ, is_moved, scale_of, stored_matrix
 from .reshaping import shape_of
 from .tags import json_field, tag_of
@@ -74,14 +74,14 @@ class Reading:
 
     def read_rest(self) -> None:
         asset, children = self._asset, children_in(self._asset)
-        parts = asset.objects("part")
+        parts, shown = asset.objects("part"), shown_objects(asset)
         self.work["removed"] = {name: True for name in json_field(asset.collection, "tree") or {} if name not in parts}
         self.work["scale"] = scale_of(asset)
         if not all(1e-4 <= abs(factor) <= 1e4 for factor in self.work["scale"]):
             raise InputError(f"The scale of {asset.ensure_root().name} must be between 0.0001 and 10,000")
         for name, (obj, part) in own_objects(asset, children, asset.names).items():
             matrix = stored_matrix(part, "rest") @ part.matrix_world.inverted_safe() @ obj.matrix_world
-            if is_hidden(obj):
+            if obj not in shown:
                 self.notes += [f"{obj.name} is hidden, and left out."] if obj.data else []
                 continue
             if self._is_as_loaded(name, obj, matrix):
@@ -93,7 +93,7 @@ class Reading:
             self.work["added"][name] = tag_of(part)["name"]
         on_parts = objects_on_parts(asset, children)
         for obj in asset.collection.all_objects:
-            if obj.type == "MESH" and "role" not in tag_of(obj) and obj not in on_parts and not is_hidden(obj):
+            if obj.type == "MESH" and "role" not in tag_of(obj) and obj not in on_parts and obj in shown:
                 self.notes.append(f"{obj.name} is left out, since it is not parented to a part.")
 
     def _is_changed(self, obj: Object) -> bool:

@@ -257,5 +257,6 @@ def test_a_file_that_the_first_release_saved_opens_poses_and_exports_with_its_ed
         scene = exported(tmp_path / "chest")
     assert scene.bounds == pytest.approx(np.array([[-0.2, 0, -0.15], [0.2, 0.321, 0.15]]), abs=1e-5)
     assert artist.contents(lid) == before and list(own_files(asset.folder)) == ["Lid.npz"]
-    assert scene.geometry["Body"].visual.material.baseColorFactor / 255 == pytest.approx(artist.RED, abs=0.005)
+    paint = scene.geometry["Body-mesh"].visual.material
+    assert paint.baseColorFactor / 255 == pytest.approx(artist.RED, abs=0.005)
     assert list(json.loads((asset.folder / "src" / "overrides.json").read_bytes())["looks"]) == ["paint"]

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import bpy
@@ -104,3 +105,7 @@ def test_a_runner_that_crashes_raises_with_its_last_words(monkeypatch, tmp_path)
     monkeypatch.setattr(runs, "runner_command", lambda _: [sys.executable, "-c", "print('noise'); exit('out of luck')"])
     with pytest.raises(RuntimeError, match=r"(?s)ended unexpectedly.*out of luck"):
         ops.generate(prompt="a chest", output_dir=str(tmp_path / "chest"))
+
+
+def test_a_script_that_registers_the_addon_comes_to_an_end():
+    subprocess.run([sys.executable, "-c", "import opentopos; opentopos.register()"], check=True, timeout=120)

@@ -13,6 +13,7 @@ from opentopos.opentopos_addon.scene.live import sync, sync_steps
 from opentopos.opentopos_addon.scene.placement import settle
 from opentopos.opentopos_addon.scene.reading import Reading, object_mode
 from opentopos.opentopos_addon.scene.tags import tag_of
+from opentopos.tests.support.artist import add_knob
 from opentopos.tests.support.mechanisms import box, cabinet, four_bar, mesh_of, part_meshes, with_joint
 from opentopos.tests.support.scenes import distance_from_engine, empty_scene, pose, show, world_vertices
 
@@ -199,6 +200,17 @@ def test_a_changed_part_that_the_design_drops_stays_as_the_users_object(workspac
     pull.data.vertices[0].co.z += 0.01
     show(workspace, four_bar(), asset)
     assert not tag_of(pull) and pull.name in bpy.context.scene.objects
+
+
+def test_an_object_in_a_hidden_collection_is_left_out_and_named(workspace, scene):
+    asset = show(workspace, cabinet())
+    knob, spares = add_knob(asset.objects("part")["Pull"]), bpy.data.collections.new("Spares")
+    scene.collection.children.link(spares)
+    spares.objects.link(knob)
+    scene.collection.objects.unlink(knob)
+    assert list(read(asset).work["added"]) == ["My_Knob"]
+    bpy.context.view_layer.layer_collection.children["Spares"].hide_viewport = True
+    assert not read(asset).work["added"] and read(asset).notes == ["My Knob is hidden, and left out."]
 
 
 def test_origins_are_on_joints_and_boxes_arrive_as_quads(workspace):

@@ -5,10 +5,12 @@ from opentopos.engine.asset.overrides import Look
 from opentopos.engine.tools.render.look_maps import LookMaps
 from opentopos.opentopos_addon.scene.looks import LookReader
 from opentopos.tests.support.artist import new_material, painted_material, shader_of
-from opentopos.tests.support.scenes import empty_scene
+from opentopos.tests.support.mechanisms import assemble, box
+from opentopos.tests.support.scenes import empty_scene, show
 from PIL import Image
 
 pytestmark = pytest.mark.blender
+GLASS = {"texture": {"prompt": "clear glass"}}
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +70,15 @@ def test_what_a_look_cannot_hold_is_named(workspace):
     inputs["Coat Weight"].default_value = 1
     notes = " ".join(LookReader(workspace, material).notes)
     assert all(words in notes for words in ("Fancy: Noise Texture on Roughness", "Lost is missing", "Coat is left out"))
+
+
+def test_glass_that_the_user_tints_is_as_clear_as_it_was(workspace):
+    assembly = assemble("pane", {"Pane": box((0, 0, 0), (1, 1, 1))}, [], part_fields={"Pane": GLASS})
+    show(workspace, assembly)
+    glass, tinted = assembly.materials("Pane")[0], bpy.data.objects["Pane"].data.materials[0]
+    shader_of(tinted).inputs["Base Color"].default_value = (0, 1, 0, 1)
+    reader = LookReader(workspace, tinted)
+    theirs = glass.with_look(glass.name, Look(**reader.look))
+    assert theirs.color[:3] == (0, pytest.approx(1), 0) and glass.transmission and not reader.notes
+    for field in ("transmission", "coverage", "transparency"):
+        assert getattr(theirs, field) == pytest.approx(getattr(glass, field), abs=0.01)
