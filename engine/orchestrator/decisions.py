@@ -1,6 +1,7 @@
 """The user's decisions, which arrive as files in inbox/."""
 
 import math
+import time
 from typing import Any, Literal
 
 from pydantic import Field
@@ -48,7 +49,7 @@ class Decision(Document):
 
 def take_decisions(workspace: Workspace, store: StateFile, sources: Sources) -> None:
     """Apply the inbox in order. A decision that can't be applied is set aside, and raised after the rest."""
-    refusals = []
+    refusals, started = [], time.time()
     with store.lock:
         for path in sorted(workspace.path("inbox").glob("[0-9]*.json")) if sources.has_design else ():
             try:
@@ -63,6 +64,7 @@ def take_decisions(workspace: Workspace, store: StateFile, sources: Sources) -> 
                 meshes = filter(None, (decision.mesh, *decision.work.meshes.values()))
                 for spent in (path, *map(workspace.path, meshes)) * store.writable:
                     spent.unlink(missing_ok=True)
+        store.inbox_read_at = started
     if refusals:
         raise InputError("\n".join(refusals))
 

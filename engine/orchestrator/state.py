@@ -283,6 +283,7 @@ class StateFile:
         self.lock = threading.RLock()
         self.on_commit: Callable[[], None] = lambda: None
         self.saved = ""
+        self.inbox_read_at = 0.0  # the state has each decision sent before this time
         self._in_transaction = False
         data = parse_json(read_bytes(path, MAX_STATE_BYTES), str(path)) if path.exists() else {}
         try:

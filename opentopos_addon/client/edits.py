@@ -12,7 +12,7 @@ from ..scene.migration import migrate
 from ..scene.placement import settle
 from ..scene.reading import Reading, object_mode
 from ..scene.tags import json_field, set_tag, tag_of
-from . import undo
+from . import following, undo
 from .status import send_decision
 
 
@@ -56,6 +56,7 @@ def _send(asset: Asset, reading: Reading, changes: dict[str, dict[str, object]])
         files[digest] = f"inbox/{digest}-{time.time_ns()}.npz"
         reading.meshes[str(digest)].save(workspace.path(files[digest]))
     meshes = {name: files.get(digest) for name, digest in changes.get("meshes", {}).items()}
+    following.await_work(asset.folder)
     send_decision(asset.folder, "work", work={**changes, "meshes": meshes})
     set_baseline(asset, with_differences(baseline(asset), changes))
     for name, obj in asset.objects("part").items():

@@ -19,11 +19,17 @@ SLOW = 0.05  # seconds
 _followed: set[Path] = set()
 _behind: dict[Path, bool] = {}  # the value is `settled`, as sync_steps takes it
 _at_work: list[Path] = []
+_work_sent_at: dict[Path, float] = {}
 
 
 def mark_behind(folder: Path, settled: bool = False) -> None:
     _followed.add(folder)
     _behind[folder] = settled
+
+
+def await_work(folder: Path) -> None:
+    """Pass over scenes from before the work that is now sent: they would seem to take it back."""
+    _work_sent_at[folder] = time.time()
 
 
 def is_behind() -> bool:
@@ -42,6 +48,7 @@ def drop(folder: Path) -> None:
 def forget() -> None:
     _followed.clear()
     _behind.clear()
+    _work_sent_at.clear()
 
 
 def notice_undo() -> None:
@@ -59,10 +66,13 @@ def catch_up(deadline: float) -> bool:
         settled = _behind.pop(folder)
         # An asset whose root the user has deleted stays deleted.
         for asset in [asset for asset in all_assets() if asset.folder == folder and asset.root]:
-            if not _sync_until(asset, settled, deadline):
+            # A part in Edit Mode keeps its mesh, so the update is made once more after that.
+            is_editing = not bpy.app.background and any(obj.mode != "OBJECT" for obj in asset.objects("part").values())
+            is_shown = is_editing and tag_of(asset.collection).get("stamp") == _scene_stamp(folder)
+            if not (is_shown or _sync_until(asset, settled, deadline)):
                 _behind[folder] = settled
                 return True
-            if not bpy.app.background and any(obj.mode != "OBJECT" for obj in asset.objects("part").values()):
+            if is_editing:
                 _behind[folder] = settled
     return False
 
@@ -96,7 +106,8 @@ def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
 
     workspace, stamp = Workspace(asset.folder), _scene_stamp(asset.folder)
     try:
-        if (data := read_scene(workspace)) is None:
+        data = read_scene(workspace)
+        if data is None or data.get("inbox_read_at", 0) < _work_sent_at.get(asset.folder, 0):
             return True
         undo.note_change()
         _at_work.append(asset.folder)

@@ -9,6 +9,8 @@ import bpy
 import numpy as np
 import pytest
 import trimesh
+from opentopos.opentopos_addon.client import following
+from opentopos.opentopos_addon.client.edits import send_edits
 from opentopos.opentopos_addon.client.status import part_status, read_status
 from opentopos.opentopos_addon.scene import rig
 from opentopos.opentopos_addon.scene.assets import assets_in
@@ -134,6 +136,18 @@ def test_undo_after_an_update_that_replaced_a_mesh_leaves_no_object_without_one(
     assert bpy.data.objects["Lid"].data.session_uid != before  # its origin has followed the hinge
     bpy.ops.ed.undo()
     assert bpy.data.objects["Lid"].data.session_uid == before
+
+
+def test_an_update_between_sending_work_and_the_runners_answer_takes_nothing_back(tmp_path):
+    asset = load(tmp_path)
+    asset.root.scale *= 2
+    bpy.data.objects.remove(bpy.data.objects["Leg_0"])
+    raise_lid(bpy.data.objects["Lid"])
+    before = artist.scene_contents()
+    send_edits(asset, offered_too=True)
+    following.mark_behind(asset.folder)  # as an undo or Edit Mode does
+    following.catch_up(np.inf)
+    assert artist.scene_contents() == before and "offered" not in tag_of(bpy.data.objects["Lid"])
 
 
 @pytest.mark.parametrize("selected", ["everything", "meshes", "root"])

@@ -114,7 +114,9 @@ def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, s
     }
 
 
-def write_scene(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None) -> Path:
+def write_scene(
+    workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None, inbox_read_at: float = 0
+) -> Path:
     path = workspace.cache("scene.json")
-    write_json(path, scene_data(workspace, assembly, scripts))
+    write_json(path, scene_data(workspace, assembly, scripts) | {"inbox_read_at": inbox_read_at})
     return path
