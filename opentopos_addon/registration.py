@@ -4,7 +4,19 @@ import atexit
 
 import bpy
 
-from ..operators import asset, directing, exporting, generate, importing, parameters, prompt, review, shapes, viewing
+from ..operators import (
+    asset,
+    directing,
+    exporting,
+    generate,
+    importing,
+    parameters,
+    prompt,
+    review,
+    rigging,
+    shapes,
+    viewing,
+)
 from ..panels import asset as asset_panel
 from ..panels import change as change_panel
 from ..panels import generate as generate_panel
@@ -22,6 +34,7 @@ CLASSES = (
     *prompt.CLASSES,
     *generate.CLASSES,
     *importing.CLASSES,
+    *rigging.CLASSES,
     *asset.CLASSES,
     *exporting.CLASSES,
     *review.CLASSES,

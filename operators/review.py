@@ -29,6 +29,11 @@ class Deciding(OnAsset):
         raise InputError(f"The asset has no part named {self.part!r}")
 
 
+def refuse_if_own(status: Status) -> None:
+    if status.get("own"):
+        raise InputError(f"{status['name']} is your own mesh, and has no script to go back to")
+
+
 def have_taken(asset: Asset) -> runs.Key | None:
     """A running runner takes decisions at once. Otherwise one is started for that, which calls no model."""
     return None if asset.folder in runs.running else runs.start(asset, ["check", str(asset.folder)])
@@ -106,7 +111,7 @@ class OPENTOPOS_OT_reject(Deciding, Operator):
         self.layout.prop(self, "note", text="", placeholder="What should be different?")
 
     def run_on(self, context: Context, asset: Asset) -> runs.Key | None:
-        self.status_of_part(asset)
+        refuse_if_own(self.status_of_part(asset))
         options = None if asset.folder in runs.running else connection.model_options()
         _give_way(asset, self.part)
         send_decision(asset.folder, "reject", part=self.part, note=self.note.strip())
@@ -120,7 +125,7 @@ class OPENTOPOS_OT_unlock(Deciding, Operator):
     bl_label = "Unlock"
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
-        self.status_of_part(asset)
+        refuse_if_own(self.status_of_part(asset))
         _give_way(asset, self.part)
         send_decision(asset.folder, "unlock", part=self.part)
         return have_taken(asset)

@@ -15,7 +15,7 @@ from ..opentopos_addon.scene.baseline import baseline
 from ..opentopos_addon.scene.tags import json_field, set_tag, tag_of
 from ..opentopos_addon.selection import objects_named
 from .base import OnAsset
-from .review import Deciding, have_taken
+from .review import Deciding, have_taken, refuse_if_own
 
 
 def _in_object_mode(asset: Asset, part: str) -> list[Object]:
@@ -61,6 +61,8 @@ class OPENTOPOS_OT_revert_shape(Deciding, Operator):
             "offered" not in tag_of(obj) and sent.get(tag_of(obj)["name"]) not in (None, tag_of(obj.data).get("own"))
             for obj in _in_object_mode(asset, self.part)
         )
+        if dropped:
+            refuse_if_own(self.status_of_part(asset))
         give_way(asset, self.part, dropped=dropped)
         if dropped:
             send_decision(asset.folder, "unlock", part=self.part)

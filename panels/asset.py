@@ -14,7 +14,13 @@ from ..opentopos_addon.scene.tags import tag_of
 from ..operators.exporting import export_notes
 from .common import AssetPanel, note, outcome_icon, paragraph, value_row
 
-ACTIVITIES = {"check": "Checking", "build": "Exporting", "restore": "Restoring", "import": "Importing"}
+ACTIVITIES = {
+    "check": "Checking",
+    "build": "Exporting",
+    "restore": "Restoring",
+    "import": "Importing",
+    "joint": "Fitting",
+}
 MAX_OFFERS = 3
 
 

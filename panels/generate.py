@@ -13,6 +13,7 @@ from ..opentopos_addon.folders import user_path
 from ..opentopos_addon.keys import PACKAGE
 from ..opentopos_addon.selection import active_asset
 from .common import SidebarPanel, note, outcome_icon, paragraph
+from .rigging import draw_selection
 from .thumbnails import thumbnail
 
 FIELD_CHARACTERS = 30
@@ -106,6 +107,7 @@ class OPENTOPOS_PT_generate(SidebarPanel, Panel):
         row.scale_y = 1.4
         row.operator("opentopos.generate", icon="SHADERFX")
         row.menu("OPENTOPOS_MT_more", text="", icon="DOWNARROW_HLT")
+        draw_selection(layout, context)
         if batch := runs.running.get(runs.BATCH):
             note(layout, context, f"Batch: {batch.activity}", "SORTTIME").operator("opentopos.cancel_batch")
         for key in (runs.NO_ASSET, runs.BATCH):

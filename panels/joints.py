@@ -13,6 +13,7 @@ from ..opentopos_addon.scene.joints import current_joint, edits
 from ..opentopos_addon.scene.tags import tag_of
 from ..opentopos_addon.selection import active_asset, active_joint
 from .common import AssetPanel, paragraph
+from .rigging import draw_adding, draw_joint_tools
 
 ICONS: dict[str, Any] = {kind: icon for kind, _name, _description, icon, _number in JOINT_TYPES}
 
@@ -47,7 +48,7 @@ class OPENTOPOS_PT_joints(AssetPanel, Panel):
 
     @classmethod
     def is_shown(cls, asset: Asset, status: Status) -> bool:
-        return bool(asset.objects("joint"))
+        return bool(asset.objects("part"))
 
     def draw_asset(self, context: Context, asset: Asset, status: Status) -> None:
         layout, active, empties = self.layout, active_joint(context, asset), asset.objects("joint")
@@ -63,6 +64,7 @@ class OPENTOPOS_PT_joints(AssetPanel, Panel):
             row.operator("opentopos.rest_pose")
         elif active is None:
             paragraph(layout, context, "Nothing moves. Select a part to give it a moving joint.", dim=True)
+        draw_adding(layout, context, asset)
         if edited := sum(bool(edits(empty)) for empty in empties.values()):
             layout.label(text=f"{edited} edited, not yet exported", icon="INFO")
 
@@ -96,6 +98,7 @@ class OPENTOPOS_PT_active_joint(AssetPanel, Panel):
         if joint["type"] != "fixed":
             layout.prop(empty, "location", text="Origin")
             _draw_axis(layout, joint["axis"])
+        draw_joint_tools(layout, joint, status)
         if rest := joint.get("rest"):
             value = f"{rest:.4g} m" if joint["type"] == "prismatic" else f"{rest:.4g} rad"
             paragraph(layout, context, f"Counted from rest, which is {value} in the exports", "INFO")

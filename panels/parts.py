@@ -49,7 +49,7 @@ class OPENTOPOS_UL_parts(UIList):
             remark.label(text=word)
         elif part["score"] is not None:
             remark.label(text=f"{part['score']:.2f}")
-        if part["state"] in ("waiting", "writing"):
+        if part["state"] in ("waiting", "writing") or part.get("own"):
             return
         if part["locked"]:
             end.operator("opentopos.unlock", text="", icon="LOCKED", emboss=False).part = part["name"]
@@ -86,7 +86,7 @@ def _draw_active_part(layout: UILayout, context: Context, asset: Asset, status: 
     if not part or tag_of(obj)["asset"] != asset.id:
         return
     _draw_materials(layout, obj, part["name"], status.get("materials", {}))
-    if part["versions"] > 1 or part["edited"]:
+    if part["versions"] > 1 or (part["edited"] and not part.get("own")):
         _draw_versions(layout, part)
     if "offered" not in tag_of(obj) and (obj.mode == "EDIT" or upkeep.is_reshaped(asset, obj)):
         row = layout.row(align=True)

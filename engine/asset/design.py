@@ -130,6 +130,7 @@ class Part(Document):
     sites: tuple[Site, ...] = Field((), max_length=100)
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)
     clear_of: tuple[Name, ...] = ()
+    may_cut: bool = False  # the engine may cut bores and clearances into a person's mesh, in the exports
 
     @field_validator("name")
     @classmethod

@@ -145,6 +145,8 @@ class JointSet:
 
     def travel_left(self, child: str) -> float:
         """As a share of the design's."""
+        if not self.compiled[child].moves:
+            return 1.0
         (low, high), (least, most) = (joints[child].limit or (0, math.tau) for joints in (self.current, self.compiled))
         return (high - low) / (most - least) if most > least else 1.0
 

@@ -144,6 +144,15 @@ def importing(given: Namespace, console: Console) -> int:
     return console.finish(0, result.summary)
 
 
+def joint(given: Namespace, console: Console) -> int:
+    from ..workflows.jointing import JointOrder, set_joint
+
+    order = JointOrder(
+        **_named(given, "part", "mesh", "units", "up", "parent", "type", "bores"), keep_axis=given.fit_limits
+    )
+    return _show(console, set_joint(given.directory, order, *_setting(given, console)))
+
+
 def follow(given: Namespace, console: Console) -> int:
     with Blender(resolve_settings(settings_options(given)).blender) as blender:
         blender.warm_up(trusted=False)
@@ -202,6 +211,7 @@ COMMANDS |= {
     "export": export,
     "view": view,
     "import": importing,
+    "joint": joint,
     "material": build,
     "eval": evaluation,
     "follow": follow,

@@ -94,8 +94,17 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--list", action="store_true", help="list the examples")
     importing = command("import", "Make a workspace of a URDF or a mesh file, with no model.")
     importing.add_argument("file", type=Path, metavar="FILE", help="URDF, GLB, glTF, FBX, OBJ, STL or DAE")
-    importing.add_argument("--units", type=str.lower, choices=("m", "cm", "mm", "in"), help="of a mesh file")
-    importing.add_argument("--up", type=str.lower, choices=("y", "z"), help="of a mesh file, or a URDF's glTF meshes")
+    joint = command("joint", "Give a part a joint that is guessed from the geometry, with no model.", directory=True)
+    which = joint.add_mutually_exclusive_group(required=True)
+    which.add_argument("part", nargs="?", metavar="PART", help="the part that moves")
+    which.add_argument("--mesh", type=Path, metavar="FILE", help="add this mesh file as a new part")
+    joint.add_argument("--parent", metavar="PART", help="what it hangs on (default: as now, or the nearest)")
+    joint.add_argument("--type", type=str.lower, choices=("auto", "revolute", "continuous", "prismatic", "fixed"))
+    joint.add_argument("--fit-limits", action="store_true", help="keep the axis, and find how far it is free to go")
+    joint.add_argument("--bores", action=argparse.BooleanOptionalAction, help="let the exports have holes for its pins")
+    for sub in (importing, joint):
+        sub.add_argument("--units", type=str.lower, choices=("m", "cm", "mm", "in"), help="of a mesh file")
+        sub.add_argument("--up", type=str.lower, choices=("y", "z"), help="of a mesh file, or a URDF's glTF meshes")
     for sub in (make, demo, importing):
         sub.add_argument("--out", type=Path, metavar="DIR", help="the new workspace (default: under outputs/)")
     for sub in (make, demo):

@@ -35,7 +35,7 @@ class Mesh:
     regions: Array  # (T,) int32: indices into region_names
     region_names: tuple[str, ...] = ("",)  # names from the design's materials; "" is the part's own
     clear_of: tuple[str, ...] = ()  # parts whose swept volume the engine cuts out of this one
-    # A person's mesh is never cut, and its layers reach the exports. Without a UV map, the engine makes one.
+    # A person's: it is cut only if they agree, and its layers reach the exports. The engine makes a missing UV map.
     authored: bool = False
     uv_maps: Mapping[str, Array] = field(default_factory=dict)  # each (T, 3, 2) float32, V up
     colors: Mapping[str, Array] = field(default_factory=dict)  # each (T, 3, 4) float32, linear

@@ -108,9 +108,20 @@ class Inspector:
 
     def preview(self) -> Assembly:
         """As Blender shows it: the parts built so far, with their clearances if those are cut. Starts no work."""
-        meshes = {name: mesh for name in self._sources.part_names() if (mesh := self.mesh_if_built(name))}
-        uncut, cut = self.with_meshes(meshes), self._cut
-        return self._with_overrides(cut[1] if cut and cut[0] == uncut.digest else uncut)[0]
+        uncut, cut = self._built_so_far(), self._cut
+        shown = self._with_overrides(cut[1] if cut and cut[0] == uncut.digest else uncut)[0]
+        # A person's mesh is cut in the exports alone.
+        own = {name: mesh for name, mesh in uncut.meshes.items() if mesh.authored and mesh is not shown.meshes[name]}
+        return replace(shown, meshes={**shown.meshes, **own}) if own else shown
+
+    def _built_so_far(self) -> Assembly:
+        return self.with_meshes({n: mesh for n in self._sources.part_names() if (mesh := self.mesh_if_built(n))})
+
+    def uncut(self) -> Assembly:
+        """What a joint is fitted to: every part built, with the user's objects and deletions, at the design's size."""
+        self.assemble()
+        overrides = self._sources.stored_overrides().model_copy(update={"scale": (1.0, 1.0, 1.0)})
+        return as_exported(as_shown(self._built_so_far(), overrides, self._sources.edited_meshes()))
 
     def _with_overrides(self, assembly: Assembly) -> tuple[Assembly, Assembly]:
         """As shown and as exported. They come after the cuts, so that deleting a part changes no other."""

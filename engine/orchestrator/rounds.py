@@ -119,7 +119,7 @@ def _choose_course(run: Run, inspection: Inspection) -> Stopped | None:
     elif routing.locked and not routing.orders and not passed and run.options.max_fix_rounds:
         if reason:
             state.restart()  # or a part would be unlocked, and no round be left to fix it
-        parts = [name for name in routing.locked if name in state.locked_parts]
+        parts = [name for name in routing.locked if name in state.locked_parts and not run.sources.is_own(name)]
         if not (run.options.unlock and parts):
             return run.locked_stop(routing.locked, "Only what you locked could fix this asset.")
         for part in parts:

@@ -184,6 +184,10 @@ class Sources:
             return True
         return self.has_design and any(one.name == part and one.empty for one in self.design().parts)
 
+    def is_own(self, part: str) -> bool:
+        """Whether its only shape is a person's mesh, so that no agent can take it over."""
+        return mesh_name(part) in self.state.files and script_name(part) not in self.state.files
+
     def script(self, part: str) -> str | None:
         content = self._read(script_name(part))
         try:

@@ -151,5 +151,7 @@ class StatusBoard:
             "version": record.versions.index(blob) + 1 if blob in record.versions else 0,
             "versions": len(record.versions),
             "locked": record.locked,
+            "own": run.sources.is_own(name),
+            "may_cut": part.may_cut,
             "edited": any(mesh_name(one) in run.state.files for one in (name, *part.instance_names)),
         }

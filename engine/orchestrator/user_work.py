@@ -39,10 +39,7 @@ def store_work(workspace: Workspace, sources: Sources, changes: WorkChanges) -> 
         "removed": removed,
         "scale": changes.scale or stored.scale,
     }
-    overrides = validate(fields, Overrides, OVERRIDES)
-    if overrides != stored:
-        text = overrides.model_dump_json(indent=1, exclude_none=True) + "\n"
-        sources.write(OVERRIDES, None if overrides == Overrides() else text.encode())
+    store_overrides(sources, overrides := validate(fields, Overrides, OVERRIDES))
     files = {path: _read_mesh(workspace, path) for path in set(changes.meshes.values()) if path}
     meshes = {name: files[path] if path else None for name, path in changes.meshes.items()}
     for part in design.parts:
@@ -56,6 +53,12 @@ def store_work(workspace: Workspace, sources: Sources, changes: WorkChanges) -> 
         sources.write(mesh_name(name), meshes[name])
     if sources.snapshot() != before:
         sources.state.user_changed()
+
+
+def store_overrides(sources: Sources, overrides: Overrides) -> None:
+    if overrides != sources.stored_overrides():
+        text = overrides.model_dump_json(indent=1, exclude_none=True) + "\n"
+        sources.write(OVERRIDES, None if overrides == Overrides() else text.encode())
 
 
 def _read_mesh(workspace: Workspace, name: str) -> bytes:

@@ -13,13 +13,14 @@ from ..geometry.mesh import Mesh
 from ..orchestrator.inspection import MAX_ASSET_TRIANGLES
 from ..orchestrator.sources import design_text
 from ..orchestrator.state import OVERRIDES
+from ..substrate.blender import Blender
 from ..substrate.documents import validate
 from ..substrate.errors import InputError
 from ..substrate.files import write_file
 from ..substrate.folder_names import slug
 from ..substrate.workspace import Workspace
-from ..tools.imports.imported import Imported, Surroundings
-from ..tools.imports.mesh_reading import SUFFIXES, read_mesh_files
+from ..tools.imports.imported import Imported, Piece, Surroundings
+from ..tools.imports.mesh_reading import SELECTION, SUFFIXES, read_mesh_files, read_selection
 from ..tools.imports.static_design import settled, static_design
 from ..tools.imports.urdf_design import urdf_design
 from .host import Host
@@ -43,7 +44,7 @@ def import_file(
     is_urdf = file.suffix.lower() in URDF_SUFFIXES
     if not file.is_file():
         raise InputError(f"{file}: no such file")
-    if not is_urdf and file.suffix.lower() not in SUFFIXES:
+    if not is_urdf and file.suffix.lower() not in (*SUFFIXES, SELECTION):
         raise InputError(f"{file}: can't be imported. The files that can end in .urdf, {', '.join(SUFFIXES)}.")
     if is_urdf and units not in (None, "m"):
         raise InputError(f"{file}: a URDF is in metres, so it takes no other units.")
@@ -56,13 +57,23 @@ def import_file(
         if is_urdf:
             imported = urdf_design(blender, file, surroundings, up or "z")
         else:
-            pieces, reading = settled(file, read_mesh_files(blender, [file], surroundings)[file], units, up)
-            imported = static_design(file.stem, pieces)
-            surroundings.notes.insert(0, reading)
+            imported = static_design(file.stem, read_pieces(blender, file, surroundings, units, up))
         design = write_sources(draft, imported, surroundings.looks, str(file))
     moving = counted(sum(joint.moves for joint in design.joints), "moving joint")
-    summary = f"Imported {file.name}: {counted(len(design.parts), 'part')} and {moving}."
+    what = "Made an asset" if file.suffix == SELECTION else f"Imported {file.name}"
+    summary = f"{what}: {counted(len(design.parts), 'part')} and {moving}."
     return ImportResult(workspace.root, summary, list(dict.fromkeys(surroundings.notes)))
+
+
+def read_pieces(
+    blender: Blender, file: Path, surroundings: Surroundings, units: str | None, up: str | None
+) -> list[Piece]:
+    """A mesh file's objects, in metres with Z up."""
+    if file.suffix == SELECTION:
+        return read_selection(file, surroundings)
+    pieces, reading = settled(file, read_mesh_files(blender, [file], surroundings)[file], units, up)
+    surroundings.notes.insert(0, reading)
+    return pieces
 
 
 def write_sources(workspace: Workspace, imported: Imported, looks: Mapping[str, Look], source: str) -> Design:

@@ -102,6 +102,7 @@ def _work(steps: Iterator[None], deadline: float) -> bool:
 
 def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
     from ..scene.live import read_scene, sync_steps
+    from ..scene.own_models import hide_originals
     from ..viewport import introduce
 
     workspace, stamp = Workspace(asset.folder), _scene_stamp(asset.folder)
@@ -119,7 +120,7 @@ def _sync_until(asset: Asset, settled: bool, deadline: float) -> bool:
     is_new = "stamp" not in tag_of(asset.collection)
     if is_new and "tree" not in tag_of(asset.collection):
         return is_done
-    if is_new and not bpy.app.background:
+    if is_new and not hide_originals(asset) and not bpy.app.background:
         introduce(asset)
     set_tag(asset.collection, stamp=stamp if is_done else "")
     return is_done

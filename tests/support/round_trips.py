@@ -6,7 +6,9 @@ import yourdfpy
 
 def read(path, meshes=True):
     def find(fname):
-        return yourdfpy.filename_handler_magic(fname, dir=str(path.parent))
+        """The reader passes over a mesh that it can't find, which would leave nothing to compare."""
+        name = fname.removeprefix("package://")
+        return str(next(folder / name for folder in path.parents[:3] if (folder / name).is_file()))
 
     return yourdfpy.URDF.load(str(path), load_meshes=meshes, filename_handler=find)
 

@@ -60,7 +60,7 @@ def _pivot_fault(solid: Manifold, pivot: Pivot, tolerance: float, near_miss: flo
     axis = np.array(pivot.axis) / np.linalg.norm(pivot.axis)
     frame = frame_along(axis, np.array(pivot.origin))
     misses = []
-    for center, radius in circles_across_z(solid.transform(np.linalg.inv(frame)[:3])):
+    for center, radius, _ in circles_across_z(solid.transform(np.linalg.inv(frame)[:3])):
         offset = float(np.linalg.norm(center))
         if offset <= tolerance + ROUNDING:
             return None

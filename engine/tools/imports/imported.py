@@ -1,7 +1,7 @@
 """What the readers give, and what a workspace is made from."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
@@ -48,12 +48,13 @@ class Surroundings:
     workspace: Workspace
     looks: dict[str, Look] = field(default_factory=dict)  # by the name of a mesh's region
     notes: list[str] = field(default_factory=list)
+    taken: Container[str] = ()  # names that the workspace's materials have already
 
     def add_look(self, name: str, look: Look) -> str:
         """Its name as a region: files may use one name for different looks."""
         stem = name[:200] or "material"
         names = (f"{stem}_{number}" if number else stem for number in count())
-        free = next(one for one in names if self.looks.get(one, look) == look)
+        free = next(one for one in names if self.looks.get(one, look) == look and one not in self.taken)
         self.looks[free] = look
         return free
 

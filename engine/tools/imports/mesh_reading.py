@@ -11,18 +11,22 @@ from urllib.parse import unquote
 import numpy as np
 
 from ...asset.overrides import Look, Picture
+from ...geometry.arrays import Array
 from ...geometry.mesh import MAX_TRIANGLES, Mesh
 from ...substrate.blender import Blender
-from ...substrate.documents import read_bytes, validate
+from ...substrate.documents import Document, parse_json, read_bytes, validate
 from ...substrate.errors import InputError, TaskError
+from ...substrate.files import write_file
 from ...substrate.images import image_size
 from ...substrate.progress import counting
+from ...substrate.workspace import Workspace
 from ..exports.frames import Y_UP
 from .imported import MAX_FILE_BYTES, MeshFile, Piece, Surroundings, with_regions
 from .locating import is_near
 
 SUFFIXES = (".glb", ".gltf", ".fbx", ".obj", ".stl", ".dae")
 GLTF = (".glb", ".gltf")
+SELECTION = ".selection"
 MAX_SECONDS = 300
 
 
@@ -81,30 +85,56 @@ def _gltf_triangles(path: Path, content: bytes) -> list[int]:
 
 
 def _read_in_blender(blender: Blender, path: Path, surroundings: Surroundings) -> MeshFile:
-    suffix, workspace = path.suffix.lower(), surroundings.workspace
+    suffix = path.suffix.lower()
     with TemporaryDirectory(prefix="opentopos-") as folder:
-        arguments = {"path": str(path.absolute()), "folder": folder, "workspace": str(workspace.root)}
         try:
-            read: dict[str, Any] = blender.call("read_meshes", arguments, MAX_SECONDS)
+            read: dict[str, Any] = blender.call(
+                "read_meshes", {"path": str(path.absolute()), "folder": folder}, MAX_SECONDS
+            )
         except TaskError as error:
             read = {"refused": str(error).strip().splitlines()[-1]}
         if "refused" in read:
             raise InputError(f"{path}: can't be read: {read['refused']}")
-        meshes = [Mesh.load(Path(folder, f"{index}.npz")) for index in range(len(read["objects"]))]
+        turn = Y_UP if suffix in GLTF else np.eye(3)  # Blender has turned a glTF
+        pieces = _pieces(path, validate(read, _Written, str(path)), Path(folder), turn, surroundings)
+    return MeshFile(pieces, "y" if suffix in (*GLTF, ".obj") else "z", is_in_metres=suffix not in (".obj", ".stl"))
+
+
+def read_selection(path: Path, surroundings: Surroundings) -> list[Piece]:
+    """Objects that the add-on has written out, in metres with Z up."""
+    return _pieces(
+        path,
+        validate(parse_json(read_bytes(path), str(path)), _Written, str(path)),
+        path.parent,
+        np.eye(3),
+        surroundings,
+    )
+
+
+class _Written(Document):
+    """Beside it are a numbered mesh file for each object, and the images in src/textures/."""
+
+    objects: list[tuple[str, int | None]]  # each with its parent
+    scale: float
+    looks: dict[str, Look]
+    notes: list[str]
+
+
+def _pieces(path: Path, written: _Written, folder: Path, turn: Array, surroundings: Surroundings) -> list[Piece]:
     regions = {}
-    for name, fields in read["looks"].items():
-        look = validate(fields, Look, f"{path}: the material {name}")
+    for name, look in written.looks.items():
         for picture in (value for _, value in look if isinstance(value, Picture)):
+            image = Workspace(folder).path("src", "textures", picture.file)
             try:
-                image_size(workspace.path("src", "textures", picture.file))
+                image_size(image)
             except InputError as error:
                 raise InputError(f"{path}: an image of {name} is unusable: {str(error).rpartition(': ')[2]}") from None
+            write_file(surroundings.workspace.path("src", "textures", picture.file), image.read_bytes())
         regions[name] = surroundings.add_look(name, look)
-    surroundings.notes += [f"{path.name}: {note}" for note in read["notes"]]
+    surroundings.notes += [note if path.suffix == SELECTION else f"{path.name}: {note}" for note in written.notes]
     matrix = np.eye(4)
-    matrix[:3, :3] = read["scale"] * (Y_UP if suffix in GLTF else np.eye(3))  # Blender has turned a glTF
-    pieces = [
-        Piece(name, with_regions(mesh, regions).transformed(matrix), parent)
-        for (name, parent), mesh in zip(read["objects"], meshes, strict=True)
+    matrix[:3, :3] = written.scale * turn
+    return [
+        Piece(name, with_regions(Mesh.load(folder / f"{index}.npz"), regions).transformed(matrix), parent)
+        for index, (name, parent) in enumerate(written.objects)
     ]
-    return MeshFile(pieces, "y" if suffix in (*GLTF, ".obj") else "z", is_in_metres=suffix not in (".obj", ".stl"))

@@ -25,8 +25,8 @@ Outcome = Literal["cut", "untouched", "too much", "splits", "unmeasurable"]
 class Carving:
     """In the part's own frame."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh, self.removed = mesh, 0.0
+    def __init__(self, mesh: Mesh, may_cut: bool) -> None:
+        self.mesh, self.removed, self._may_cut = mesh, 0.0, may_cut or not mesh.authored
 
     @cached_property
     def solid(self) -> Manifold:
@@ -46,11 +46,11 @@ class Carving:
 
     def cut(self, cutters: list[Manifold], most: float, has_core: bool = False) -> Outcome:
         """Cut, unless that leaves under 1 - `most` of the part, or splits it. A tube's core may fall out, if asked."""
-        if self.mesh.authored:
+        if not self._may_cut:
             return "untouched"
         cutter, volume = union(cutters), self.solid.volume() + self.removed
         reach = bounds_of(cutter)
-        pieces = [_keeping_faces(piece) - cutter if meet(reach, bounds_of(piece)) else piece for piece in self.pieces]
+        pieces = [keeping_faces(piece) - cutter if meet(reach, bounds_of(piece)) else piece for piece in self.pieces]
         rest = pieces[0] if len(pieces) == 1 else self.solid - cutter
         if self.solid.volume() - rest.volume() <= NOTHING * volume:
             return "untouched"
@@ -96,7 +96,7 @@ def cut_meshes(carvings: Mapping[str, Carving]) -> tuple[list[Mesh], dict[str, i
     return meshes, rows
 
 
-def _keeping_faces(piece: Manifold) -> Manifold:
+def keeping_faces(piece: Manifold) -> Manifold:
     """A boolean merges faces in one plane unless they are told apart, and they may differ in region or shading."""
     vertices, triangles = arrays_of(piece)
     return Manifold(Mesh64(vertices, triangles.astype(np.uint64), face_id=np.arange(len(triangles), dtype=np.uint64)))

@@ -1,4 +1,4 @@
-"""Giving a cut solid back the shading and regions of the mesh that it came from."""
+"""Giving a cut solid back the shading, regions and layers of the mesh that it came from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ def joined_arrays(solids: Sequence[Manifold]) -> tuple[Array, Array]:
 
 
 def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
-    """Faces on the original's surface take its normals and regions; a cut face takes its piece's main region."""
+    """Faces on the original's surface take its normals, regions and layers; a cut face takes its piece's main ones."""
     vertices, triangles = joined_arrays(pieces)
     corners, vectors = vertices[triangles], area_vectors(vertices, triangles)
     areas, normals = np.linalg.norm(vectors, axis=1), unit(vectors)
@@ -33,7 +33,9 @@ def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
     old_normals = unit(area_vectors(original.vertices, original.triangles[sources]))
     kept = (sources >= 0) & (np.abs((normals * old_normals).sum(axis=1)) >= SAME_PLANE)
     shading = np.empty((len(triangles), 3, 3))
-    shading[kept] = _interpolated(original, sources[kept], corners[kept])
+    weights = np.full((len(triangles), 3, 3), 1 / 3)
+    weights[kept] = _weights(original, sources[kept], corners[kept])
+    shading[kept] = weights[kept] @ original.normals[sources[kept]]
     shading[~kept] = smoothed_normals(triangles[~kept], normals[~kept], areas[~kept])
     # The original may have been wound inside out.
     shading[(shading.sum(axis=1) * normals).sum(axis=1) < 0] *= -1
@@ -41,13 +43,19 @@ def resurfaced(pieces: Sequence[Manifold], original: Mesh) -> Mesh:
     regions = original.regions[sources]
     for faces in np.split(np.arange(len(triangles)), np.cumsum([piece.num_tri() for piece in pieces])[:-1]):
         shares = np.bincount(regions[faces], areas[faces] * kept[faces])
-        regions[faces[~kept[faces]]] = np.argmax(shares)
+        cut, main = faces[~kept[faces]], np.argmax(shares)
+        regions[cut], sources[cut] = (
+            main,
+            sources[faces[np.argmax(areas[faces] * kept[faces] * (regions[faces] == main))]],
+        )
     return replace(
         original,
         vertices=vertices,
         triangles=triangles.astype(np.int32),
         normals=shading.astype(np.float32),
         regions=regions,
+        uv_maps={name: (weights @ layer[sources]).astype(np.float32) for name, layer in original.uv_maps.items()},
+        colors={name: (weights @ layer[sources]).astype(np.float32) for name, layer in original.colors.items()},
     )
 
 
@@ -66,12 +74,13 @@ def _sources(mesh: Mesh, centres: Array) -> Array:
     return sources
 
 
-def _interpolated(mesh: Mesh, faces: Array, points: Array) -> Array:
-    """The mesh's normals at (T, 3, 3) points on those faces, by barycentric weights."""
+def _weights(mesh: Mesh, faces: Array, points: Array) -> Array:
+    """(T, 3, 3): barycentric, of (T, 3, 3) points on those faces."""
     spokes = mesh.vertices[mesh.triangles[faces]][:, None] - points[:, :, None]
     facing = unit(area_vectors(mesh.vertices, mesh.triangles[faces]))[:, None, None]
     weights = (cross(np.roll(spokes, -1, axis=2), np.roll(spokes, -2, axis=2)) * facing).sum(axis=3)
-    return np.asarray(np.maximum(weights, 0) @ mesh.normals[faces])
+    weights = np.maximum(weights, 0)
+    return np.asarray(weights / np.maximum(weights.sum(axis=2, keepdims=True), 1e-300))
 
 
 def smoothed_normals(triangles: Array, normals: Array, areas: Array) -> Array:

@@ -1,0 +1,51 @@
+"""Two plain objects become a box with a lid, by mouse, in a real Blender window."""
+
+import os
+from pathlib import Path
+
+import mujoco
+import pytest
+from opentopos.tests.support.real_blender import blender_program, has_window_tools
+from opentopos.tests.support.simulators import travel_covered
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (blender_program() and has_window_tools()), reason="needs a Blender, Xvfb and xdotool"),
+]
+TWO_OBJECTS = """
+bpy.data.batch_remove(list(bpy.data.objects))
+for name, height, level in (("Box", 0.2, 0.1), ("Lid", 0.02, 0.21)):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(0, 0, level))
+    bpy.context.object.name, bpy.context.object.scale = name, (0.4, 0.3, height)
+bpy.ops.object.select_all(action="SELECT")
+selection = addon("opentopos_addon.selection")
+"""
+
+
+def test_two_objects_are_rigged_as_a_box_with_a_lid_that_opens_in_mujoco(installed, tmp_path):
+    with installed.window(size=(640, 900)) as window:
+        window.draw_plainly()
+        window.keep_priority()
+        window.do(TWO_OBJECTS)
+        window.open_sidebar()
+        window.click("make_asset", across=0.25, below=200)
+        window.wait_for("status() and is_idle()")
+        window.do("asset = selection.active_asset(bpy.context)")
+        window.do("selection.select_only(bpy.context, [asset.objects('part')['Lid']])")
+        window.click("add_joint", below=560)
+        window.xdotool("key", "Return")
+        window.wait_for("is_idle() and asset.objects('pivot')")
+        window.screenshot("/tmp/importer/joint.png")
+        window.do("bpy.ops.opentopos.fit_joint()")
+        window.wait_for("is_idle()")
+        window.do("bpy.ops.opentopos.export(formats={'urdf'})")
+        window.wait_for("is_idle()")
+        assert window.ask("status()['passed'] and not bpy.data.objects['Lid'].visible_get()") and not window.tracebacks
+        folder = Path(window.ask("str(asset.folder)")) / "artifacts"
+    assert travel_covered(folder, "mujoco-urdf") == {"Lid_joint": pytest.approx(1, abs=0.05)}
+    model = mujoco.MjModel.from_xml_path(os.fspath(folder / "object.urdf"))
+    data = mujoco.MjData(model)
+    data.joint("Lid_joint").qpos = 1.5708
+    mujoco.mj_forward(model, data)
+    assert model.joint("Lid_joint").range == pytest.approx((0, 3.1416), abs=1e-3)
+    assert data.body("Lid").xipos == pytest.approx((0, 0.16, 0.35), abs=1e-3)
