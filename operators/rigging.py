@@ -27,7 +27,7 @@ from .base import OnAsset, Reporting, Result
 from .generate import UNSAVED, start_in_scene
 
 SURFACES = ("MESH", "CURVE", "SURFACE", "FONT")
-TYPES = (("auto", "Automatic", "As the shapes suggest", "AUTO", len(JOINT_TYPES)), *JOINT_TYPES)
+TYPES = (("auto", "Automatic", "As the shapes suggest", "LIGHT", len(JOINT_TYPES)), *JOINT_TYPES)
 
 
 def is_users(obj: Object | None) -> bool:

@@ -34,7 +34,7 @@ def draw_joint_tools(layout: UILayout, joint: dict[str, Any], status: Status) ->
     fit = row.row(align=True)
     fit.enabled = bool(joint["limit"]) and not (joint["mimic"] or joint["passive"])
     fit.operator("opentopos.fit_joint", icon="CON_ROTLIMIT")
-    row.operator("opentopos.add_joint", text="", icon="AUTO")
+    row.operator("opentopos.add_joint", text="", icon="LIGHT")
     row.operator("opentopos.remove_joint", text="", icon="X")
     ends = [part for part in status.get("parts", ()) if {joint["child"], joint["parent"]} & set(part["instances"])]
     overlaps = any(one["code"] == "overlap" and one["joint"] == joint["name"] for one in status.get("findings", ()))

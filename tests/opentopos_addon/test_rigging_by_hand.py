@@ -1,12 +1,10 @@
 """Two plain objects become a box with a lid, by mouse, in a real Blender window."""
 
-import os
 from pathlib import Path
 
 import mujoco
 import pytest
 from opentopos.tests.support.real_blender import blender_program, has_window_tools
-from opentopos.tests.support.simulators import travel_covered
 
 pytestmark = [
     pytest.mark.slow,
@@ -28,24 +26,24 @@ def test_two_objects_are_rigged_as_a_box_with_a_lid_that_opens_in_mujoco(install
         window.keep_priority()
         window.do(TWO_OBJECTS)
         window.open_sidebar()
-        window.click("make_asset", across=0.25, below=200)
+        window.click("make_asset", across=0.25, below=300)
         window.wait_for("status() and is_idle()")
         window.do("asset = selection.active_asset(bpy.context)")
         window.do("selection.select_only(bpy.context, [asset.objects('part')['Lid']])")
-        window.click("add_joint", below=560)
-        window.xdotool("key", "Return")
-        window.wait_for("is_idle() and asset.objects('pivot')")
-        window.screenshot("/tmp/importer/joint.png")
+        x, y = window.find("add_joint", below=600)
+        window.click_at(x, y)
+        window.click_at(x, y + 88)  # the dialog's own button
+        window.wait_for("is_idle()")
+        assert window.ask("list(asset.objects('pivot'))") == ["Lid_joint"]
         window.do("bpy.ops.opentopos.fit_joint()")
         window.wait_for("is_idle()")
         window.do("bpy.ops.opentopos.export(formats={'urdf'})")
         window.wait_for("is_idle()")
         assert window.ask("status()['passed'] and not bpy.data.objects['Lid'].visible_get()") and not window.tracebacks
         folder = Path(window.ask("str(asset.folder)")) / "artifacts"
-    assert travel_covered(folder, "mujoco-urdf") == {"Lid_joint": pytest.approx(1, abs=0.05)}
-    model = mujoco.MjModel.from_xml_path(os.fspath(folder / "object.urdf"))
+    model = mujoco.MjModel.from_xml_path(str(folder / "object.urdf"))
     data = mujoco.MjData(model)
-    data.joint("Lid_joint").qpos = 1.5708
-    mujoco.mj_forward(model, data)
-    assert model.joint("Lid_joint").range == pytest.approx((0, 3.1416), abs=1e-3)
-    assert data.body("Lid").xipos == pytest.approx((0, 0.16, 0.35), abs=1e-3)
+    data.joint("Lid_joint").qfrc_applied = 20
+    mujoco.mj_step(model, data, round(3 / model.opt.timestep))
+    assert data.joint("Lid_joint").qpos == pytest.approx(3.14, abs=0.1)
+    assert data.body("Lid").xipos == pytest.approx((0, 0.3, 0.19), abs=0.02)

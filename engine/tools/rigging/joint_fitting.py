@@ -25,7 +25,7 @@ from ...motion.joint_tree import Motion
 from ...substrate.progress import checkpoint
 from .features import PARALLEL, Pin, boxes_in, own_axes, pins_of
 
-OPEN = math.radians(110)  # how far a new hinge goes, and the most at which one is tried
+TRIED, OPEN = math.radians(90), math.radians(110)  # how far a hinge is tried, and how far a new one goes
 STEPS = (0.03, 0.08, 0.17, 0.33, 0.5, 0.75, 1.0)
 MAX_PIECES = 40  # of each body, that are searched for pins
 DEEP = 0.3  # of its narrower side; what lies less deep in an opening is a door and not a drawer
@@ -85,14 +85,15 @@ class JointFitter:
             drawers = [replace(slide, cost=slide.cost + 0.2) for slide in slides if self._is_guided(slide)]
             candidates = [*self._likely_turns(kind), *drawers]
         best = self._best(candidates)
-        return self._as_joint(best, type=best.type, limit=None if best.type == "continuous" else (0, best.end))
+        limits = {"revolute": (0, OPEN), "prismatic": (0, best.end)}
+        return self._as_joint(best, type=best.type, limit=limits.get(best.type))
 
     def fit(self) -> tuple[Joint, str]:
         """The joint on the nearest feature about which it is free to move."""
         joint, slides = self._joint, self._joint.type == "prismatic"
-        axis, origin, (lower, upper) = np.array(joint.axis), np.array(joint.origin_xyz), joint.limit or (0, OPEN)
+        axis, origin, (lower, upper) = np.array(joint.axis), np.array(joint.origin_xyz), joint.limit or (0, TRIED)
         end = max(lower, upper, key=abs)
-        stated = _Candidate("as stated", joint.type, axis, origin, end if slides else min(max(end, -OPEN), OPEN))
+        stated = _Candidate("as stated", joint.type, axis, origin, end if slides else min(max(end, -TRIED), TRIED))
         found, reach = [stated], NEAR_SHARE * self._size + self._scene.joint_gap
         if slides:
             found += [replace(stated, feature="direction", axis=way) for way in self._axes]
@@ -208,13 +209,13 @@ class JointFitter:
                 for box in (self._core, self._whole)
                 for corner in product(*np.delete(box, index, axis=1).T)
             }
-            yield from (_Candidate("edge", "revolute", axis, corner @ self._axes, OPEN) for corner in corners)
+            yield from (_Candidate("edge", "revolute", axis, corner @ self._axes, TRIED) for corner in corners)
 
     def _through_centre(self) -> Iterator[_Candidate]:
         """The axis across the two sides that are most alike comes first."""
         centre, sides = self._whole.mean(axis=0) @ self._axes, np.ptp(self._whole, axis=0)
         for index, axis in enumerate(self._axes):
-            yield _Candidate("centre", "continuous", axis, centre, OPEN, np.ptp(np.delete(sides, index)) / self._size)
+            yield _Candidate("centre", "continuous", axis, centre, TRIED, np.ptp(np.delete(sides, index)) / self._size)
 
     def _on_pins(self) -> Iterator[_Candidate]:
         """Round features of either body that reach the other, each axis once."""
@@ -231,7 +232,7 @@ class JointFitter:
                         (rod ^ other.manifold).volume()
                         for other in chosen(others, meet(boxes_of(others), bounds_of(rod)))
                     ):
-                        found.append(_Candidate("pin", "revolute", pin.axis, pin.centre, OPEN))
+                        found.append(_Candidate("pin", "revolute", pin.axis, pin.centre, TRIED))
         return iter(found)
 
     def _pins(self, shapes: list[Shape], others: list[Shape]) -> Iterator[Pin]:
