@@ -162,7 +162,7 @@ def _fitted(run: Run, joint: Joint, order: JointOrder) -> tuple[Joint, str]:
         )
         joint = joint.model_copy(update={"limit": (-reach, reach)})
     else:
-        ends = {"name": joint.name, "parent": joint.parent, "child": joint.child}
+        ends: dict[str, Any] = {"name": joint.name, "parent": joint.parent, "child": joint.child}
         blank = Joint(**ends, type="continuous", origin_xyz=(0, 0, 0), axis=(0, 0, 1), requires=joint.requires)
         scene = Scene(run.workspace, with_joint(blank))
         for name in (joint.child, joint.parent):

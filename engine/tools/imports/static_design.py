@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def static_design(name: str, pieces: Sequence[Piece]) -> Imported:
     wanted, parents = [piece.name for piece in pieces], _parents(pieces)
     names = design_names(wanted)
     every = design_names([*names, *(default_joint_name(names[child]) for child in parents)])
-    design = {
+    design: dict[str, Any] = {
         "robot_name": name[:200],
         **mounting_of(piece.mesh for piece in pieces),
         "parts": [{"name": one, **box_fields(piece.mesh.bounds)} for one, piece in zip(names, pieces, strict=True)],

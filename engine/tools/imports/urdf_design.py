@@ -40,7 +40,7 @@ def urdf_design(blender: Blender, path: Path, surroundings: Surroundings, gltf_u
         turn = point_of(roll_pitch_yaw(frame[:3, :3]), DIGITS)
         part |= ({} if link in shapes else {"empty": True}) | ({"frame_euler": turn} if any(turn) else {})
         parts.append(part | robot.mass_fields(link))
-    design = {
+    design: Fields = {
         "robot_name": (urdf.robot.get("name") or path.stem)[:200],
         **({"mounting": "wall"} if robot.root == "world" else mounting_of(meshes.values())),
         "parts": parts,
@@ -143,7 +143,10 @@ class _Robot:
             if not axis.any():
                 raise urdf.fault(joint, "its axis is zero")
             rest, entry["axis"] = self._rest(name), point_of(frame[:3, :3] @ unit(axis), DIGITS)
-            frame = Motion.of(Joint.model_construct(**entry, origin_xyz=frame[:3, 3]), name, 1).at(rest) @ frame
+            frame = (
+                Motion.of(Joint.model_construct(**entry, origin_xyz=point_of(frame[:3, 3], DIGITS)), name, 1).at(rest)
+                @ frame
+            )
             if limit:  # a mimic goes where its leader takes it, whatever its own limits
                 entry["limit"] = [round(min(limit[0] - rest, 0.0), DIGITS), round(max(limit[1] - rest, 0.0), DIGITS)]
             if rest:
