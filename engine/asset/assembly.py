@@ -56,6 +56,29 @@ class Assembly:
         """The instances that should have a mesh, and have none."""
         return [name for name, one in self.instances.items() if name not in self.meshes and not one.part.empty]
 
+    @cached_property
+    def flexible(self) -> list[str]:
+        """The instances that bend. The root never does, which it can be only once the user has deleted its parent."""
+        return [name for name, one in self.instances.items() if one.part.flexible and name != self.root]
+
+    @property
+    def rigid(self) -> "Assembly":
+        """Without the flexible instances, which take no part in collisions, support or cuts."""
+        return self._without_flexible if self.flexible else self
+
+    @cached_property
+    def _without_flexible(self) -> "Assembly":
+        above = {joint.child: joint.parent for joint in self.joints if joint.child in self.flexible}
+        kept = (joint for joint in self.joints if joint.child not in above)
+        rigid = replace(
+            self,
+            instances={name: one for name, one in self.instances.items() if name not in above},
+            joints=tuple(j.model_copy(update={"parent": above[j.parent]}) if j.parent in above else j for j in kept),
+            meshes={name: mesh for name, mesh in self.meshes.items() if name not in above},
+        )
+        vars(rigid)["size"] = self.size  # and so the same tolerances
+        return rigid
+
     def world_mesh(self, instance: str) -> Mesh:
         return self.meshes[instance].transformed(self.instances[instance].matrix)
 

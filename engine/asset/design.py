@@ -111,6 +111,19 @@ class Site(Document):
     direction: Axis | None = None  # outwards: a hand comes from there
 
 
+class Flexible(Document):
+    """The part bends to follow these parts, wherever it touches them."""
+
+    ties: tuple[Name, ...] = Field(min_length=1, max_length=MAX_PARTS)
+    ends: tuple[Point, Point] | None = None  # it stays straight instead, from a point of one tie to one of the other
+
+    @model_validator(mode="after")
+    def _ends_have_two_ties(self) -> Self:
+        if self.ends and (len(self.ties) != 2 or math.dist(*self.ends) < 1e-5):
+            raise ValueError("`ends` are two different points, and need exactly two `ties`, one for each")
+        return self
+
+
 class Part(Document):
     name: Name
     world_xyz: Point
@@ -131,6 +144,7 @@ class Part(Document):
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)
     clear_of: tuple[Name, ...] = ()
     may_cut: bool = False  # the engine may cut bores and clearances into a person's mesh, in the exports
+    flexible: Flexible | None = None
 
     @field_validator("name")
     @classmethod
@@ -272,6 +286,7 @@ class Design(Document):
         names = [part.name for part in self.parts]
         names += [name for part in self.parts if part.instances for name in part.instance_names]
         counts = Counter(name.lower() for name in names)
+        flexible = {name for part in self.parts if part.flexible for name in (part.name, *part.instance_names)}
         faults = []
         if repeated := [name for name in names if counts[name.lower()] > 1]:
             faults.append(f"parts: the names {', '.join(repeated[:8])} are the same or differ only in case")
@@ -281,6 +296,8 @@ class Design(Document):
                 faults.append(f"parts[{part.name}].material: {part.material!r} is not in materials")
             if unknown := set(part.clear_of) - set(names):
                 faults.append(f"parts[{part.name}].clear_of: no part is named {', '.join(sorted(unknown))}")
+            if part.flexible and (unknown := set(part.flexible.ties) - (set(names) - flexible)):
+                faults.append(f"parts[{part.name}].flexible.ties: no rigid part is named {', '.join(sorted(unknown))}")
         sites = Counter(name for part in self.parts for site in part.sites for name in part.names_of(site))
         taken = {*names, *(joint.name for joint in self.joints)}
         if repeated := [name for name, count in sites.items() if count > 1 or name in taken]:

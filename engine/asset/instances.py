@@ -83,6 +83,10 @@ def _partner(name: str, copies: int, index: int, count: int, where: str, faults:
     return f"{name}_{index % copies}"
 
 
+def _flexible(design: Design) -> set[str]:
+    return {name for part in design.parts if part.flexible for name in part.instance_names}
+
+
 def _copy_name(joint: Joint, index: int) -> str:
     if joint.name == default_joint_name(joint.child):  # the engine's own choice must never be too long
         return default_joint_name(joint.child, f"_{index}")
@@ -121,7 +125,7 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
 
 def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
     placements = {part.name: part.instances for part in design.parts}
-    names = {name for part in design.parts for name in part.instance_names}
+    names, flexible = {name for part in design.parts for name in part.instance_names}, _flexible(design)
     expanded = []
     faults: list[str] = []
     for number, loop in enumerate(design.loops):
@@ -134,6 +138,8 @@ def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
                 entry[end] = _partner(entry[end], partners, index, len(copies), where, faults)
                 if entry[end] not in names:
                     faults.append(f"{where}.{end}: no part is named {entry[end]}")
+                if entry[end] in flexible:
+                    faults.append(f"{where}.{end}: {entry[end]} is flexible, and needs no loop: give it `ties`")
             if entry["a"] == entry["b"]:
                 faults.append(f"{where}: a and b are the same part")
             expanded.append(validate(entry, Loop, where))
@@ -153,6 +159,7 @@ def _tree_faults(design: Design, joints: Sequence[Joint], source: str) -> Iterat
     instance_names, part_names = set(names), {part.name for part in design.parts}
     moving = {joint.name for joint in joints if joint.moves}
     uses = Counter(joint.name for joint in joints)
+    flexible = _flexible(design)
     parents: dict[str, str] = {}
     for joint in joints:
         where = f"{source}: joints[{joint.name}]"
@@ -161,6 +168,10 @@ def _tree_faults(design: Design, joints: Sequence[Joint], source: str) -> Iterat
         for field, name in (("parent", joint.parent), ("child", joint.child)):
             if name not in instance_names:
                 yield f"{where}.{field}: no part or instance is named {name}"
+        if joint.parent in flexible:
+            yield f"{where}.parent: {joint.parent} is flexible, so nothing can hang on it; use one of its ties"
+        if joint.child in flexible and joint.moves:
+            yield f"{where}.type: {joint.child} is flexible: it hangs on a fixed joint, and its ties move it"
         if joint.child in parents:
             yield f"{where}.child: {joint.child} already has a parent; close a linkage with `loops`"
         for field, link in (("mimic", joint.mimic), ("requires", joint.requires)):

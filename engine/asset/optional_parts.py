@@ -65,4 +65,8 @@ def without_absent(written: Data, evaluated: Data) -> Data:
     for part in result["parts"]:
         if isinstance(part.get("clear_of"), list):
             part["clear_of"] = [name for name in part["clear_of"] if not is_absent(name)]
+        ties = part["flexible"].get("ties") if isinstance(part.get("flexible"), dict) else None
+        if isinstance(ties, list) and any(map(is_absent, ties)):
+            left = [name for name in ties if not is_absent(name)]
+            part["flexible"] = {"ties": left} if left else None
     return result

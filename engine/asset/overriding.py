@@ -160,6 +160,9 @@ def _scaled(assembly: Assembly, scale: Array) -> Assembly:
         box = box_fields(np.array([corners.min(axis=0), corners.max(axis=0)]))
         sites = tuple(s.model_copy(update={"xyz": point_of(local[:3, :3] @ s.xyz, 9)}) for s in one.part.sites)
         changes = {**box, "sites": sites, **_scaled_mass(one.part, local[:3, :3], growth)}
+        if (flexible := one.part.flexible) and flexible.ends:
+            ends = tuple(point_of(local[:3, :3] @ end, 9) for end in flexible.ends)
+            changes["flexible"] = flexible.model_copy(update={"ends": ends})
         instances[name] = Instance(name, one.part.model_copy(update=changes), matrix)
         if mesh := assembly.meshes.get(name):
             key = mesh.digest, local.tobytes()

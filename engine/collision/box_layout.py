@@ -13,7 +13,7 @@ from ..geometry.bounds import bounds_gaps, meeting_pairs
 from ..geometry.boxes import Box
 from ..geometry.graph import components, groups
 from ..geometry.transforms import IDENTITY, frame_along, transformed
-from ..motion.joint_tree import Motion
+from ..motion.joint_tree import JointTree, Motion
 from ..motion.mechanism import Mechanism
 
 _SHARES = np.linspace(0, 1, 13)
@@ -25,12 +25,13 @@ class BoxLayout:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.mechanism = assembly, Mechanism(assembly)
         self.boxes = {name: instance.box for name, instance in assembly.instances.items()}
+        self.bodies = JointTree(assembly.rigid).bodies
         self.touching, self.running = assembly.tolerance + ROUNDING, assembly.joint_gap + ROUNDING
         self._stack = cache(lambda *names: Box.stack([self.boxes[name] for name in names]))
         self.travel, self.sweep = cache(lambda motion: self.mechanism.travel(motion.joint)), cache(self._sweep)
 
     def body(self, instance: str) -> list[str]:
-        return self.mechanism.bodies[self.mechanism.body_of[instance]]
+        return self.bodies[self.mechanism.body_of[instance]]
 
     def is_built(self, instance: str) -> bool:
         return all(name in self.assembly.meshes for name in self.body(instance))

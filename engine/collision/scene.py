@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 class Scene:
     def __init__(self, workspace: Workspace, assembly: Assembly) -> None:
+        self.whole, assembly = assembly, assembly.rigid
         self.workspace, self.assembly, self.cache = workspace, assembly, Cache(workspace, "checks")
         self.mechanism = Mechanism(assembly)
         self.tolerance = assembly.tolerance

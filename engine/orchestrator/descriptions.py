@@ -8,6 +8,7 @@ import numpy as np
 from ..asset.assembly import Assembly
 from ..asset.design import Joint
 from ..asset.finding import Finding
+from ..asset.ties import ties_of
 from ..critic.rubric import Verdict
 
 MAX_NEIGHBOURS = 8
@@ -46,6 +47,7 @@ def describe_neighbours(blueprint: Assembly, name: str) -> str:
     """The briefs of the parts that this one is joined or pinned to, then of those that its box meets."""
     part_of = {instance.name: instance.part.name for instance in blueprint.instances.values()}
     links = [(joint.child, joint.parent) for joint in blueprint.joints] + [(loop.a, loop.b) for loop in blueprint.loops]
+    links += [(one, copies[0]) for one in blueprint.flexible for copies in ties_of(blueprint, one).values()]
     joined = [part_of[b] for pair in links for a, b in (pair, pair[::-1]) if part_of[a] == name]
     own = blueprint.box_corners(blueprint.design.part(name).instance_names[0])
 

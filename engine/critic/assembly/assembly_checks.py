@@ -16,6 +16,7 @@ from .embedded import find_embedded
 from .floating import find_floating
 from .overlap import find_overlaps
 from .tipping import find_tipping
+from .untied import find_untied
 
 
 def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
@@ -34,6 +35,7 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
         in_motion,
         find_embedded(scene),
         find_tipping(scene),
+        find_untied(workspace, assembly),
     )
     return sorted(merged(caused) + open_loops, key=lambda finding: not finding.is_error)
 

@@ -27,7 +27,7 @@ def find_tipping(scene: Scene) -> Iterator[Caused]:
     feet = [vertices[vertices[:, 2] <= floor + FOOT_HEIGHT * scene.tolerance, :2] for vertices in placed]
     if not len(points := np.concatenate(feet)):
         return
-    middle = combined([*world_inertials(scene.workspace, assembly).values()]).center
+    middle = combined([*world_inertials(scene.workspace, scene.whole).values()]).center
     beyond = _distance_outside(points, middle[:2], scene.tolerance)
     if beyond > scene.tolerance:
         standing = tuple(name for name, foot in zip(scene.shapes, feet, strict=True) if len(foot))

@@ -12,11 +12,12 @@ from .floating_boxes import floating_boxes
 from .loop_open import check_loops
 from .masses import masses
 from .misplaced_sites import misplaced_sites
+from .untied_boxes import untied_boxes
 
 _OF_THE_ASSET = (
     *(units.size_in_millimetres, units.rotations_in_degrees, floating_boxes),
     *(placement.far_parents, placement.contacts, placement.axes, placement.floor, placement.copies),
-    *(joint_settings.linkages, masses, misplaced_sites),
+    *(joint_settings.linkages, masses, misplaced_sites, untied_boxes),
 )
 # One cause often shows in several ways, so a joint gets only the first finding of each list.
 _OF_A_JOINT = (

@@ -90,7 +90,9 @@ class _Draft:
         return {field: named.get(field) for field in ("name", "parent", "child")} | {"type": "fixed"}
 
     def drop_references(self) -> bool:
-        self.data["parts"] = [_without(part, {"material", "clear_of", "sites"}) for part in self.data["parts"]]
+        self.data["parts"] = [
+            _without(part, {"material", "clear_of", "sites", "flexible"}) for part in self.data["parts"]
+        ]
         return not _bad_fields(self.data, Design)
 
     def make_one_tree(self) -> bool:

@@ -9,7 +9,7 @@ from .design_finding import design_finding
 
 
 def floating_boxes(layout: BoxLayout) -> Iterator[Finding]:
-    for root, names in layout.mechanism.bodies.items():
+    for root, names in layout.bodies.items():
         groups = layout.touching_groups(names)
         loose = groups[1:]
         for motion in layout.mechanism.chain(root)[-1:]:

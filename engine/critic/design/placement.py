@@ -16,9 +16,9 @@ FAR_AXIS = 0.1  # as a share of the asset's size
 
 
 def far_parents(layout: BoxLayout) -> Iterator[Finding]:
-    groups = (group for names in layout.mechanism.bodies.values() for group in layout.touching_groups(names))
+    groups = (group for names in layout.bodies.values() for group in layout.touching_groups(names))
     leaders = {name: group[0] for group in groups for name in group}
-    for joint in (joint for joint in layout.assembly.joints if leaders[joint.child] == leaders[joint.parent]):
+    for joint in (joint for joint in layout.assembly.rigid.joints if leaders[joint.child] == leaders[joint.parent]):
         if (gap := layout.boxes[joint.child].gap(layout.boxes[joint.parent])) > layout.running:
             message = (
                 f"{joint.name} fixes {joint.child} to {joint.parent}, but their boxes are {millimetres(gap)} apart, "

@@ -161,7 +161,7 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
     for name, link in links.items():
         if link.urdf_name != assembly.design.alias(name):
             notes.append(f"The part `world` is the link `{link.name}`: simulators keep that name for the ground.")
-    if bare := [name for name in assembly.meshes if not links[name].colliders]:
+    if bare := [name for name in assembly.rigid.meshes if not links[name].colliders]:
         notes.append(f"No collider for {', '.join(bare)}: too thin to have a volume.")
     contacts = contacts_of(workspace, mechanism, colliders)
     name, behaviours = identifier(assembly.design.robot_name), joint_behaviours(mechanism, inertials)

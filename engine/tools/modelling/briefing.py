@@ -15,6 +15,7 @@ from ...geometry.boxes import Box
 from ...geometry.transforms import transformed
 from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
+from ..flexible.instructions import flexing_lines
 from .swept_boxes import Intrusion, intrusions_into, swept_box
 
 MAX_REGIONS = 4
@@ -36,6 +37,7 @@ def part_briefing(assembly: Assembly, part: str) -> str:
     lines = [f"Box: min {vector(low)}, max {vector(high)}."]
     if entry.instances:
         lines.append("Build it once, in this box; the engine places the copies. All coordinates here are for this box.")
+    lines += flexing_lines(assembly, part)
     meetings, unlisted = meetings_of(assembly, part)
     tolerance = millimetres(assembly.tolerance / 2)
     sections = {

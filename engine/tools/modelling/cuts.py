@@ -23,6 +23,7 @@ from ...motion.trajectory import paths_between
 from ...substrate.cache import Cache, packed, unpacked
 from ...substrate.progress import checkpoint, counting
 from ...substrate.workspace import Workspace
+from ..flexible.skins import bendable_meshes
 from .bores import HELD, SLENDER, BoreFinder
 from .carving import Carving, cut_meshes
 from .coaxial_pairs import CoaxialPair, coaxial_pairs
@@ -41,10 +42,10 @@ _RECORD = TypeAdapter(tuple[dict[str, int], list[Finding]])  # which of the stor
 
 
 def cut_clearances(workspace: Workspace, assembly: Assembly) -> tuple[Assembly, list[Finding]]:
-    """The assembly with its cut meshes, and warnings that say what was cut and what could not be."""
+    """The assembly with its cut and its bendable meshes, and warnings that say what was cut and what could not be."""
 
     def compute() -> dict[str, Array]:
-        cuts = _Cuts(assembly)
+        cuts = _Cuts(assembly.rigid)
         findings = merged([*cuts.cut_bores(), *cuts.cut_paths()])
         meshes, rows = cut_meshes(cuts.carvings)
         files = [_RECORD.dump_json((rows, findings)), *(mesh.to_bytes() for mesh in meshes)]
@@ -53,7 +54,7 @@ def cut_clearances(workspace: Workspace, assembly: Assembly) -> tuple[Assembly, 
     record, *files = unpacked("files", Cache(workspace, "cuts").arrays([assembly.digest], compute))
     rows, findings = _RECORD.validate_json(record.tobytes())
     meshes = [Mesh.from_bytes(file.tobytes(), "A part with its bores cut") for file in files]
-    changed = {name: meshes[row] for name, row in rows.items()}
+    changed = {name: meshes[row] for name, row in rows.items()} | bendable_meshes(assembly)
     return replace(assembly, meshes={**assembly.meshes, **changed}) if changed else assembly, findings
 
 
@@ -139,6 +140,8 @@ class _Cuts:
         for name in assembly.instances:
             for alias in {name, self._part(name)}:
                 copies[alias].append(name)
+        flexible = (part for part in assembly.design.parts if part.flexible)
+        copies.update({name: [] for part in flexible for name in (part.name, *part.instance_names)})
         for host, mesh in assembly.meshes.items():
             for name in dict.fromkeys((*assembly.instances[host].part.clear_of, *mesh.clear_of)):
                 if name in copies:

@@ -54,7 +54,7 @@ def intrusions_into(mechanism: Mechanism, part: str) -> list[Intrusion]:
 @lru_cache(maxsize=4)
 def _neighbours(mechanism: Mechanism) -> dict[str, list[tuple[str, str]]]:
     """For each part, its copies with the instances of other bodies that may reach them. All briefings share it."""
-    instances, neighbours = list(mechanism.assembly.instances.values()), defaultdict(list)
+    instances, neighbours = list(mechanism.assembly.rigid.instances.values()), defaultdict(list)
     reaches = [reach(mechanism, each.box.bounds[None], mechanism.chain(each.name))[0] for each in instances]
     pairs = meeting_pairs(np.array(reaches))
     for one, other in np.unique(np.concatenate([pairs, pairs[:, ::-1]]), axis=0).tolist():

@@ -41,12 +41,15 @@ Room = tuple[Point, float, float]
 
 
 def colliders_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Collider]]:
-    """By instance, in the frame of its mesh; none for one that has no mesh. Equal copies share one list."""
+    """By instance, in the frame of its mesh; none for one that is flexible or has no mesh.
+
+    Equal copies share one list.
+    """
     cache, wheels = Cache(workspace, "physics"), wheels_of(Mechanism(assembly))
     size = 2 ** (round(2 * math.log2(max(assembly.size, 1e-3))) / 2)  # so that a small change refits nothing
     colliders: dict[str, list[Collider]] = {name: [] for name in assembly.instances}
     shared: dict[str, list[Collider]] = {}
-    for name, mesh in assembly.meshes.items():
+    for name, mesh in assembly.rigid.meshes.items():
         sites = [(site.xyz, *ROOM[site.kind]) for site in assembly.instances[name].part.sites]
         tyres = wheels[name].colliders if name in wheels else []
         key = ("colliders", mesh.digest, size, sites, [(tyre.hull.bounds.round(6) + 0.0).tolist() for tyre in tyres])

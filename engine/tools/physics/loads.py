@@ -46,7 +46,7 @@ class Loads:
         wheels = wheels_of(mechanism).values()
         self._radii = {wheel.joint: wheel.radius for wheel in wheels}
         self._feet: dict[str, list[Array]] = defaultdict(list)
-        for name, mesh in assembly.meshes.items() if assembly.design.mounting == "floor" else ():
+        for name, mesh in assembly.rigid.meshes.items() if assembly.design.mounting == "floor" else ():
             if assembly.instances[name].box.bounds[0, 2] < assembly.floor + 2 * assembly.joint_gap:
                 points = transformed(mesh.vertices, assembly.instances[name].matrix)
                 if len(low := points[points[:, 2] < assembly.floor + assembly.tolerance]):

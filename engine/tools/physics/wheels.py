@@ -30,7 +30,7 @@ def wheels_of(mechanism: Mechanism) -> dict[str, Wheel]:
     assembly = mechanism.assembly
     axles = {
         name: chain
-        for name in assembly.meshes
+        for name in assembly.rigid.meshes
         if (chain := mechanism.chain(name)) and chain[-1].joint.type == "continuous"
         if abs(chain[-1].axis[2]) < MAX_CAMBER
     }

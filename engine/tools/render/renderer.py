@@ -47,5 +47,5 @@ def _render_nothing(blender: Blender) -> None:
         files = dict.fromkeys(("output", "guide", "surroundings"), str(Path(scratch, "nothing.png")))
         view = {"camera": framed_camera(Angle(0, 0), np.eye(3)), "window": [0, 0, 8, 8], "quality": 1}
         scene = {"root": scratch, "materials": {}, "instances": [], "backdrop": [0, 0, 0]}
-        shot = {"matrices": [], "floor": None, **view, **files}
+        shot = {"matrices": [], "bent": {}, "floor": None, **view, **files}
         call_renderer(blender, {**scene, "size": 8, "surroundings_size": 8, "shots": [shot]})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +14,14 @@ from PIL import Image
 from ...asset.assembly import Assembly
 from ...geometry.arrays import Array
 from ...geometry.bounds import bounds_around
+from ...geometry.mesh import Mesh
 from ...geometry.transforms import transformed
+from ...motion.skinning import Skin
 from ...substrate.blender import Blender
 from ...substrate.cache import Cache
 from ...substrate.files import digest, replacing
 from ...substrate.workspace import Workspace
+from ..flexible.skins import skins_of
 from .cameras import Angle, framed_camera
 from .pictures import SURROUNDINGS_SIZE, set_in_surroundings, smooth_grain, window_around
 from .renderer import call_renderer
@@ -51,23 +55,34 @@ class Stage:
         self._shrink[:3, 3] = -scale * np.append(bounds.mean(axis=0)[:2], bounds[0, 2])
         self._placements = placements
         self._points: dict[str, Array] = {}
+        self._assembly = assembly
+
+    @cached_property
+    def _skins(self) -> dict[str, Skin]:
+        return skins_of(self._workspace, self._assembly)
+
+    def _bent(self, pose: Pose) -> dict[str, Mesh]:
+        """The meshes of the flexible instances, each in its own frame."""
+        bent = {}
+        for name in (name for name in self._meshes if pose and name in self._skins):
+            to_own = np.linalg.inv(pose.get(name, np.eye(4)) @ self._assembly.instances[name].matrix)
+            bent[name] = replace(self._meshes[name], vertices=transformed(self._skins[name].posed(pose), to_own))
+        return bent
 
     def _matrices(self, pose: Pose) -> dict[str, Array]:
         return {name: self._shrink @ pose.get(name, np.eye(4)) @ rest for name, rest in self._placements.items()}
 
     def _vertices(self, pose: Pose) -> Array:
-        return np.concatenate(
-            [transformed(self._meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()]
-        )
+        meshes = self._meshes | self._bent(pose)
+        return np.concatenate([transformed(meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()])
 
     def _surface(self, pose: Pose) -> Array:
         if not self._points:
             areas = {name: float(triangle_areas(mesh).sum()) + 1e-30 for name, mesh in self._meshes.items()}
             density = SURFACE_POINTS / sum(areas.values())
             self._points = {n: surface_points(self._meshes[n], int(area * density) + 1) for n, area in areas.items()}
-        return np.concatenate(
-            [transformed(self._points[name], matrix) for name, matrix in self._matrices(pose).items()]
-        )
+        points = self._points | {n: surface_points(mesh, len(self._points[n])) for n, mesh in self._bent(pose).items()}
+        return np.concatenate([transformed(points[name], matrix) for name, matrix in self._matrices(pose).items()])
 
     @cached_property
     def _backdrop(self) -> list[float]:
@@ -102,13 +117,22 @@ class Stage:
             points = self._vertices(shot.pose) if everywhere is None else everywhere
             camera = shared.get(shot.angle) or framed_camera(shot.angle, points)
             matrices = [(matrix.round(8) + 0.0).tolist() for matrix in self._matrices(shot.pose).values()]
-            key = (looks, matrices, camera, size, shot.quality, shot.floor, self._backdrop)
+            bent = [(mesh.vertices.round(7) + 0.0).tobytes() for mesh in self._bent(shot.pose).values()]
+            key = (looks, matrices, *bent, camera, size, shot.quality, shot.floor, self._backdrop)
             paths.append(Cache(self._workspace, "views").path(key, ".png"))
             if not paths[-1].is_file():
                 pending[paths[-1]] = (shot, bounds_around(points), camera, matrices)
         if pending:
             self._shoot(blender, pending, size)
         return paths
+
+    def _saved_shapes(self, pose: Pose, stem: Path) -> dict[str, str]:
+        """A file of vertices for each instance that bends."""
+        bent, files = self._bent(pose), {}
+        for name in (name for name in self._meshes if name in self._assembly.flexible):
+            files[name] = f"{stem}-{len(files)}.npy"
+            np.save(files[name], bent.get(name, self._meshes[name]).vertices.astype(np.float32))
+        return files
 
     def _shoot(self, blender: Blender, pending: dict[Path, Any], size: int) -> None:
         with ExitStack() as stack:
@@ -118,6 +142,7 @@ class Stage:
                 {
                     "camera": camera,
                     "matrices": matrices,
+                    "bent": self._saved_shapes(shot.pose, scratch / path.stem),
                     "floor": self._floor(shot.pose, bounds, camera, drawn, scratch) if shot.floor else None,
                     "quality": shot.quality,
                     "window": window_around(camera["coverage"], size),

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix
 
 from ...scene.materials import material_from
@@ -20,12 +21,14 @@ def _add_instances(scene: Any, studio: Studio, arguments: dict[str, Any]) -> lis
     meshes: dict[tuple[str, ...], Any] = {}
     objects = []
     for instance in arguments["instances"]:
-        look = (instance["mesh"], *instance["materials"])
+        bends = instance["name"] in arguments["shots"][0]["bent"]
+        look = (instance["name" if bends else "mesh"], *instance["materials"])
         if look not in meshes:
             meshes[look] = mesh_from_file(root / instance["mesh"], "Part")
             for key in instance["materials"]:
                 meshes[look].materials.append(materials[key])
         objects.append(bpy.data.objects.new("Part", meshes[look]))
+        objects[-1]["instance"] = instance["name"]
         scene.collection.objects.link(objects[-1])
     return objects
 
@@ -53,6 +56,9 @@ def _shoot(
         for target, before, matrix in zip(objects, placed, shot["matrices"], strict=False):
             if matrix != before:
                 target.matrix_world = Matrix(matrix)
+            if shape := shot["bent"].get(target["instance"]):
+                target.data.vertices.foreach_set("co", np.load(shape).ravel())
+                target.data.update()
         placed = shot["matrices"]
         scene.cycles.samples = max(round(samples * shot["quality"]), 1)
         _crop(scene.render, shot["window"])
