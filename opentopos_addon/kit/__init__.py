@@ -39,9 +39,10 @@ else:
     from .blender_objects import finish, text
     from .curves import arc, circle, fillet, rect, smooth, stroke
     from .hardware import grille, hinge, knob, pull, screw, slide
-    from .machine_parts import gear, spring, wheel
+    from .machine_parts import gear, spring, thread, wheel
     from .prisms import box, extrude
     from .revolved import cylinder, lathe, sphere, torus
+    from .sheets import sheet
     from .solid import Solid, union
     from .swept import loft, pipe, sweep
     from .wrapped import hull, shell
@@ -49,13 +50,15 @@ else:
     # The reference lists these, in this order.
     SECTIONS = {
         "Outlines and paths": (rect, circle, arc, fillet, smooth, stroke),
-        "Solids": (box, cylinder, sphere, torus, extrude, lathe, loft, pipe, sweep, hull, shell, text, union, finish),
+        "Solids": (
+            box, cylinder, sphere, torus, extrude, lathe, loft, pipe, sweep, sheet, hull, shell, text, union, finish,
+        ),
         "Methods of a solid": (Solid,),
-        "Hardware": (hinge, slide, pull, knob, screw, grille, wheel, gear, spring),
-    }
+        "Hardware": (hinge, slide, pull, knob, screw, grille, wheel, gear, spring, thread),
+    }  # fmt: skip
 
 __all__ = [
     "KitError", "Solid", "arc", "box", "circle", "cylinder", "extrude", "fillet", "finish", "gear", "grille", "hinge",
-    "hull", "knob", "lathe", "loft", "pipe", "pull", "rect", "screw", "shell", "slide", "smooth", "sphere", "spring",
-    "stroke", "sweep", "text", "torus", "union", "wheel",
+    "hull", "knob", "lathe", "loft", "pipe", "pull", "rect", "screw", "sheet", "shell", "slide", "smooth", "sphere",
+    "spring", "stroke", "sweep", "text", "thread", "torus", "union", "wheel",
 ]  # fmt: skip

@@ -10,7 +10,9 @@ from .arguments import Array, Direction, KitError, Point, box_side, corners, uni
 from .curves import signed_area
 from .prisms import prism
 from .solid import Layer, Solid, union
-from .surfaces import Surface, fuse, material_name, retagged, shaded
+from .surfaces import Surface, fuse, material_id, material_name, retagged, shaded
+
+_RELIEF = 0.0005
 
 
 def _triangles_of(source: Any) -> tuple[Array, Array]:
@@ -53,8 +55,9 @@ def layers_of(source: Any) -> list[Layer]:
     return [(name, retagged(fuse([shaded(piece) for piece in manifold.decompose()]), name))]
 
 
-def text(string: str, a: Point, b: Point, facing: Direction = "-y") -> Solid:
-    """Lettering centred in the box, as large as fits, filling its depth, read from the `facing` side."""
+def text(string: str, a: Point, b: Point, facing: Direction = "-y", on: Solid | None = None) -> Solid:
+    """Lettering centred in the box, as large as fits, filling its depth, read from the `facing` side. With
+    `on`, a solid whose curved face runs through the box, only 0.5 mm either side of that face: add it, or subtract."""
     import bpy
 
     low, high = corners(a, b, "text")
@@ -73,7 +76,17 @@ def text(string: str, a: Point, b: Point, facing: Direction = "-y") -> Solid:
     room, center = np.abs(axes @ (high - low)), axes @ (low + high) / 2
     flat = flat * (room[:2] / np.ptp(flat, axis=0)).min() + center[:2]
     faces = [face if signed_area(face) > 0 else face[::-1].copy() for face in flat[triangles.astype(int)]]
-    return prism(manifold3d.CrossSection(faces), axes, center[2] - room[2] / 2, center[2] + room[2] / 2)
+    lettering = prism(manifold3d.CrossSection(faces), axes, center[2] - room[2] / 2, center[2] + room[2] / 2)
+    return lettering if on is None else _on_face(lettering, union(on), out)
+
+
+def _on_face(lettering: Solid, host: Solid, out: Array) -> Solid:
+    """Untagged, whatever the host's materials are."""
+    bare = Solid(("", host.manifold.as_original(material_id(""))))
+    relief = (lettering & bare.move(out * _RELIEF)) - bare.move(-out * _RELIEF)
+    if relief.manifold.is_empty():
+        raise KitError("text: the face of `on` that looks towards `facing` must run through the box; make it deeper")
+    return relief
 
 
 def final_surface(solid: Solid) -> Surface:

@@ -57,7 +57,7 @@ _KNOWN = (
     (r"name 'np' is not defined", "Add `import numpy as np` at the top."),
     (r"No module named", "Only kit, bpy, bmesh, mathutils, numpy and the standard library can be imported."),
     (
-        r"'list' object has no attribute '(tag|move|rotate|mirror|pair|repeat|around|copies|fit|scale|rounded)'",
+        r"'list' object has no attribute '(tag|move|rotate|mirror|pair|repeat|around|copies|fit|scale|wrap|rounded)'",
         "That is a list. Join a list of solids with kit.union(...); extrude an outline before moving it.",
     ),
 )

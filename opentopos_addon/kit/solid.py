@@ -24,6 +24,7 @@ from .arguments import (
     positive,
     whole,
 )
+from .bending import bender
 from .edges import edge_cutter
 from .surfaces import Surface, fuse, material_id, painted, retagged
 
@@ -135,6 +136,11 @@ class Solid:
         (low, high), (old_low, old_high) = corners(a, b, "fit"), np.array(self.bounds)
         factors = (high - low) / np.maximum(old_high - old_low, TINY)
         return self._placed([(np.diag(factors), low - factors * old_low)])
+
+    def wrap(self, axis: Direction = "z", about: Point = ORIGIN) -> "Solid":
+        """Bends it round the axis, from flat against a cylinder's side: lettering on a mug or a dial."""
+        bend = bender(np.array(self.bounds), direction(axis, "wrap: axis"), point(about, "wrap: about"))
+        return Solid(*((name, bend(layer)) for name, layer in self.layers if not layer.is_empty()))
 
     def rounded(self, edge: float, chamfer: bool = False) -> "Solid":
         """Breaks every sharp outer edge, as left by booleans and lofts. Keep `edge` under half the thinnest wall."""

@@ -12,7 +12,7 @@ from .skin import skin, tangents
 from .solid import Solid, turning
 
 
-def _distances(points: Array) -> Array:
+def distances_along(points: Array) -> Array:
     """How far along the line each point is, from 0 to 1."""
     lengths = np.r_[0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1))]
     return np.asarray(lengths / lengths[-1])
@@ -31,13 +31,13 @@ def _swept(rings: list[Array], path: Points, bend: float, scale: float | Sequenc
     closed = bool(np.linalg.norm(given[0] - given[-1]) <= TINY)
     line = filleted(given, bend, closed, f"{name}: bend")
     sizes = np.maximum(np.atleast_1d(scale), 1e-3)
-    stations = _distances(given) if len(sizes) == len(given) else np.linspace(0, 1, len(sizes))
+    stations = distances_along(given) if len(sizes) == len(given) else np.linspace(0, 1, len(sizes))
     if len(sizes) > 2 and len(sizes) != len(given) and not closed:
         # The size changes course at each station, so the path needs a point there.
-        reached = _distances(line)
+        reached = distances_along(line)
         wanted = np.unique(np.r_[reached, stations].round(6))
         line = np.stack([np.interp(wanted, reached, column) for column in line.T], axis=1)
-    sizes = np.interp(_distances(line), stations, sizes)
+    sizes = np.interp(distances_along(line), stations, sizes)
     after = unit(np.roll(line, -1, axis=0) - line)
     before = np.roll(after, 1, axis=0)
     if not closed:
@@ -92,7 +92,7 @@ def _stations(ring: Array) -> tuple[Array, Array]:
         return np.roll(ring, -first, axis=0), np.roll(places, -first)
     first = int((square @ (1, 0.01)).argmax())
     square = np.roll(square, -first, axis=0)
-    return np.roll(ring, -first, axis=0), _distances(np.r_[square, square[:1]])[:-1]
+    return np.roll(ring, -first, axis=0), distances_along(np.r_[square, square[:1]])[:-1]
 
 
 def _matched(rings: list[Array]) -> tuple[Array, Array]:
@@ -121,7 +121,7 @@ def _matched(rings: list[Array]) -> tuple[Array, Array]:
     return np.array(points), np.stack(around, axis=1)
 
 
-def _eased(heights: Array, values: Array, smooth: bool) -> Array:
+def eased(heights: Array, values: Array, smooth: bool) -> Array:
     """More rows between the rows of `values`, on straight lines or a smooth curve that never overshoots them."""
     rises = np.diff(heights).reshape(-1, *[1] * (values.ndim - 1))
     slopes = np.diff(values, axis=0) / rises
@@ -151,8 +151,8 @@ def loft(sections: Iterable[tuple[float, Points]], plane: str = "xy", smooth: bo
     points, around = _matched([max(rings_of(section), key=signed_area) for _, section in levels])
     twisted = (around[:, 1:] * around[:, :-1]).sum(axis=3).min() < 0.98
     if twisted or (smooth and len(levels) > 2):
-        points = _eased(heights, points, smooth)
-        around = np.array([_eased(heights, end, smooth) for end in around])
-        heights = _eased(heights, heights, False)
+        points = eased(heights, points, smooth)
+        around = np.array([eased(heights, end, smooth) for end in around])
+        heights = eased(heights, heights, False)
     stack = points @ axes[:2] + heights[:, None, None] * axes[2]
     return Solid(("", skin([stack], around=unit(around @ axes[:2])))).rounded(edge)

@@ -23,7 +23,7 @@ PACKED = 2_500  # a hollow that is filled with machinery, or with ballast
 EMPTIEST = 0.05  # over a box: wire bent across it
 METAL = 2_600
 
-THINNEST_SKIN = 0.4  # kg/m²
+THINNEST_SKIN, THINNEST_CLOTH = 0.4, 0.02  # kg/m²
 AGREEMENT = 0.05
 SHEET = 0.004  # metres: a part that is thinner on average has been modelled hollow
 BULKY = 0.08  # metres, along each side
@@ -45,11 +45,11 @@ def _bounds(assembly: Assembly, name: str) -> _Bounds:
     densities = [material.density for material in materials]
     if mesh is None:
         volume = float(np.maximum(part.world_extents, assembly.tolerance).prod())
-        return _Bounds(EMPTIEST * part.box.volume, max(LEAD, *densities) * volume)
+        return _Bounds(0 if part.flexible else EMPTIEST * part.box.volume, max(LEAD, *densities) * volume)
     area = float(np.linalg.norm(area_vectors(mesh.vertices, mesh.triangles), axis=1).sum()) / 2
     around = max(Manifold.hull_points(mesh.vertices).volume(), area * assembly.tolerance)
     volume = min(abs(signed_volume(mesh.vertices, mesh.triangles)), around)
-    least = min(THINNEST_SKIN * area, min(densities) * volume / 2)
+    least = min((THINNEST_CLOTH if part.flexible else THINNEST_SKIN) * area, min(densities) * volume / 2)
     return _Bounds(least, max(LEAD, *densities) * volume + PACKED * (around - volume), volume < SHEET * area)
 
 

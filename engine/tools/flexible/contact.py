@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...asset.assembly import Assembly
-from ...geometry.arrays import Array, unit
+from ...geometry.arrays import Array, dots, unit
 from ...geometry.bounds import grown, meet, point_bounds, transformed_bounds
 from ...geometry.mesh import Mesh
 from ...geometry.rays import Hits, Rays
@@ -20,6 +20,7 @@ from ...substrate.progress import checkpoint
 from ...substrate.workspace import Workspace
 
 MOST_PROBES = 24  # along an edge
+PARALLEL = 0.8  # the cosine between a wall's two sides
 
 
 def contact_distances(workspace: Workspace, assembly: Assembly, name: str, others: list[str]) -> Array:
@@ -70,7 +71,9 @@ def _measured(mesh: Mesh, solid: Mesh, to_solid: Array, reach: float) -> dict[st
 
 def through_walls(mesh: Mesh, reach: float) -> tuple[Array, Hits]:
     """Each vertex's inward direction, and the face that lies that way if the wall is no thicker than `reach`."""
-    normals = np.zeros_like(mesh.vertices)
-    np.add.at(normals, mesh.triangles, area_vectors(mesh.vertices, mesh.triangles)[:, None])
+    normals, faces = np.zeros_like(mesh.vertices), area_vectors(mesh.vertices, mesh.triangles)
+    np.add.at(normals, mesh.triangles, faces[:, None])
     inwards = unit(normals) * (1 if signed_volume(mesh.vertices, mesh.triangles) < 0 else -1)
-    return inwards, Rays(mesh.vertices[mesh.triangles]).cast(mesh.vertices + inwards * reach / 100, inwards, reach)
+    hits = Rays(mesh.vertices[mesh.triangles]).cast(mesh.vertices + inwards * reach / 100, inwards, reach)
+    parallel = np.abs(dots(unit(faces[hits.triangles]), inwards)) > PARALLEL  # and not the next flank of a fold
+    return inwards, hits._replace(triangles=np.where(parallel, hits.triangles, -1))

@@ -23,8 +23,8 @@ from .seams import with_spans
 from .weights import body_weights, pins_of
 
 # Edges along a flexible mesh's diagonal, at least.
-ROWS = 32
-FEW_ROWS = 12  # where triangles are counted
+ROWS = 20
+FEW_ROWS = 10  # where triangles are counted
 
 
 def bendable_meshes(assembly: Assembly) -> dict[str, Mesh]:
