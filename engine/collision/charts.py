@@ -101,6 +101,37 @@ class Turn:
 
 
 @dataclass(frozen=True, eq=False)
+class Screw:
+    """Charts where a point's helix crosses the plane z = 0, and its height. Time is the distance advanced."""
+
+    frame: Array
+    start: Array
+    twist: float  # radians a metre
+    drift = 1.0
+    period = None
+
+    def at(self, time: float) -> Array:
+        matrix = Turn(self.frame, self.start).at(time * self.twist)
+        matrix[:3, 3] += time * self.frame[2, :3]
+        return matrix
+
+    def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
+        (inner, low, first), (outer, high, last), edge = Turn(self.frame, self.start).chart(triangles, window)
+        heights = (transformed_triangles(triangles, self.frame @ self.start) if window else triangles)[:, 2]
+        turned = np.sort([low * self.twist, high * self.twist], axis=0)
+        middle, half = (first + last - turned.sum(axis=0)) / 2, (last - first + turned[1] - turned[0]) / 2
+        # How far that sector of a ring reaches towards +x, +y, -x and -y.
+        offsets = np.abs((middle - np.arange(4)[:, None] * math.pi / 2 + math.pi) % math.tau - math.pi)
+        cosines = np.cos((offsets - half).clip(0))
+        reaches = np.maximum(inner * cosines, outer * cosines)
+        edge = edge + outer * np.abs(self.twist * edges_of(heights))
+        return np.vstack([-reaches[2:], low]), np.vstack([reaches[:2], high]), edge
+
+    def reach(self, triangles: Array, start: float, end: float) -> float:
+        return math.hypot(Turn(self.frame, self.start).reach(triangles, start, end) * self.twist, end - start)
+
+
+@dataclass(frozen=True, eq=False)
 class FreeMotion:
     """Any smooth motion, over windows that turn it by little. Charts the boxes that the mover's triangles sweep."""
 
@@ -147,3 +178,23 @@ def along_one_axis(matrices: Array, corners: Array, tolerance: float) -> list[tu
     motion, times = ways[0]
     errors = transformed(corners, np.array([motion.at(time) for time in times]) - matrices)
     return ways if np.abs(errors).max() <= AXIS_PRECISION * tolerance else None
+
+
+def along_a_helix(matrices: Array, corners: Array, tolerance: float) -> tuple[Screw, float] | None:
+    """If the matrices advance along an axis in step with turning about it: that motion, and how far it goes.
+
+    The first two matrices must be under half a turn apart.
+    """
+    if not (turning := turning_axis(matrices)):
+        return None
+    steps, (axis, origin) = matrices @ np.linalg.inv(matrices[0]), turning
+    times = steps[:, :3, 3] @ axis
+    if abs(times[-1]) < tolerance:
+        return None
+    frame, times = into_frame(axis * np.sign(times[-1]), origin), times * np.sign(times[-1])
+    if (np.diff(times) <= 0).any():
+        return None
+    x, y = frame[:2, :3] @ steps[1, :3, :3] @ frame[0, :3]
+    motion = Screw(frame, matrices[0], math.atan2(y, x) / times[1])
+    errors = transformed(corners, np.array([motion.at(time) for time in times]) - matrices)
+    return (motion, float(times[-1])) if np.abs(errors).max() <= AXIS_PRECISION * tolerance else None

@@ -12,7 +12,7 @@ from ..geometry.arrays import Array
 from ..geometry.bounds import bounds_around, corners_of, grown, meet, swept_bounds, transformed_bounds
 from ..geometry.transforms import IDENTITY, into_frame, turning_axis
 from ..geometry.triangles import squared_up, transformed_triangles
-from ..motion.trajectory import Trajectory, first_time
+from ..motion.trajectory import MIN_SAMPLES, Trajectory, first_time
 from .broad_phase import Pair
 from .charts import FreeMotion, Slide, along_one_axis
 from .penetration import Penetration, penetration, shared_volume
@@ -50,14 +50,18 @@ class Unmeasured:
     pose: dict[str, float]  # where it ended
 
 
-def first_collision(scene: Scene, trajectory: Trajectory, pair: Pair) -> Collision | Unmeasured | None:
+def first_collision(
+    scene: Scene, trajectory: Trajectory, pair: Pair, start: float = 0.0
+) -> Collision | Unmeasured | None:
+    """The two bodies are known to be free until the time `start`."""
     down, up = scene.mechanism.branches(*pair)
     matrices_at, times = partial(trajectory.matrices, *pair), trajectory.times(down + up)
+    times = times[max(min(int(np.searchsorted(times, start)) - 1, len(times) - MIN_SAMPLES), 0) :]
     matrices = matrices_at(times)
     movers, obstacles = within_reach(scene, pair, swept_bounds(boxes_of(scene.bodies[pair[0]]), matrices))
     if not movers:
         return None
-    inputs = ("sweep", scene.key_of(movers), scene.key_of(obstacles), rounded(matrices))
+    inputs = ("sweep", scene.key_of(movers), scene.key_of(obstacles), rounded(matrices), float(times[0]))
     stops = scene.remembered(Stop, inputs, partial(swept, movers, obstacles, matrices_at, times, scene.tolerance))
     if not stops:
         return None
@@ -125,7 +129,7 @@ def swept(
     """Where the motion must stop: once for each way that a turn or a slide goes, and at most once otherwise."""
     matrices = matrices_at(times)
     if not np.allclose(matrices[0], IDENTITY) and (found := penetration(movers, obstacles, matrices[0], tolerance)):
-        return [Stop(0.0, 0.0, found)]
+        return [Stop(float(times[0]), float(times[0]), found)]
     boxes = bounds_around(boxes_of(movers)), bounds_around(boxes_of(obstacles))
 
     def zones(along: Array) -> tuple[Array, Array]:

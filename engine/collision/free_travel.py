@@ -13,6 +13,7 @@ from .broad_phase import Pair, pairs_that_can_meet
 from .contacts import Collision, Unmeasured, first_collision
 from .gears import sufficient_part
 from .scene import Scene
+from .screws import screwed_freely
 from .shapes import boxes_of
 
 
@@ -53,10 +54,10 @@ class FreeTravel:
         for end in reversed(self.ranges[driver.name]):
             if not (whole := Trajectory.of(mechanism, driver.name, end, {})):
                 continue
-            result = None
-            if needed := sufficient_part(self.scene, whole, pair):
+            result, free = None, screwed_freely(self.scene, whole, pair)
+            if free < 1 and (needed := sufficient_part(self.scene, whole, pair)):
                 trajectory = needed.up_to_repeat(down + up)
-                result = first_collision(self.scene, trajectory, pair)
+                result = first_collision(self.scene, trajectory, pair, free * end / trajectory.end)
                 if not result and trajectory.end != needed.end:
                     result = Unmeasured(pair, "turns", trajectory.pose(1))
             if result:

@@ -103,6 +103,15 @@ class Sweep:
             return ahead
         return self._fault_at(end, (end - start) / 2000)
 
+    def first_doubt(self, movers: Array, obstacles: Array) -> float:
+        """Until when culling alone keeps these triangles, each in its rest frame, apart."""
+        cell = 8 * self.tolerance
+        windows = [_Window(movers, transformed_triangles(obstacles, self.motion.frame), 0.0, self.end, cell)]
+        while windows and windows[0].cell > FINEST_CELL * self.tolerance and windows[0].size < 4 * MAX_TRIANGLES:
+            checkpoint()
+            windows = self._refined(windows[0])
+        return windows[0].start if windows else self.end
+
     def _at_deepest_contact(self, start: float, end: float, step: float) -> Contact | None:
         """Loose erosion could pass over a contact that slowly deepens into a fault."""
         peak = next_peak(self._shared_volume, start, end, step)

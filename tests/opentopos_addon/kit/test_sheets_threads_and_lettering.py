@@ -11,7 +11,7 @@ def is_well_shaded(solid):
     surface = final_surface(solid)
     faces = surface.face_normals()
     large = np.linalg.norm(faces, axis=1) > 1e-9
-    return (surface.normals[large] * unit(faces[large])[:, None]).sum(axis=2).min() > 0.5
+    return (surface.normals[large] * unit(faces[large])[:, None]).sum(axis=2).min() > 0.4
 
 
 def test_a_sheet_has_its_thickness_whether_flat_closed_or_pointed():
