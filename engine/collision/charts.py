@@ -107,6 +107,7 @@ class Screw:
     frame: Array
     start: Array
     twist: float  # radians a metre
+    by_radius: bool = False  # charts only radius and height, which is tighter for a face that spans many turns
     drift = 1.0
     period = None
 
@@ -117,14 +118,19 @@ class Screw:
 
     def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         (inner, low, first), (outer, high, last), edge = Turn(self.frame, self.start).chart(triangles, window)
-        heights = (transformed_triangles(triangles, self.frame @ self.start) if window else triangles)[:, 2]
-        turned = np.sort([low * self.twist, high * self.twist], axis=0)
-        middle, half = (first + last - turned.sum(axis=0)) / 2, (last - first + turned[1] - turned[0]) / 2
+        if self.by_radius:
+            return np.stack([inner, 0 * low, low]), np.stack([outer, 0 * low, high]), edge
+        x, y, z = (transformed_triangles(triangles, self.frame @ self.start) if window else triangles).swapaxes(0, 1)
+        angles, span = np.arctan2(y, x), last - first
+        phases = angles - math.tau * np.rint((angles - angles[0]) / math.tau) - self.twist * z
+        # Between the corners, the angle is only nearly linear.
+        slack = span * np.minimum((outer / np.maximum(inner, 1e-12) - 1) / 4 + span**2 / 16, 1)
+        middle, half = (phases.max(axis=0) + phases.min(axis=0)) / 2, np.ptp(phases, axis=0) / 2 + slack
         # How far that sector of a ring reaches towards +x, +y, -x and -y.
         offsets = np.abs((middle - np.arange(4)[:, None] * math.pi / 2 + math.pi) % math.tau - math.pi)
         cosines = np.cos((offsets - half).clip(0))
         reaches = np.maximum(inner * cosines, outer * cosines)
-        edge = edge + outer * np.abs(self.twist * edges_of(heights))
+        edge = edge / 4 + np.abs(edges_of(np.hypot(x, y))) + outer * np.abs(edges_of(phases))
         return np.vstack([-reaches[2:], low]), np.vstack([reaches[:2], high]), edge
 
     def reach(self, triangles: Array, start: float, end: float) -> float:

@@ -1,5 +1,7 @@
 """How far a screw is sure to run free, without following it round every turn."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..geometry.bounds import corners_of
@@ -26,5 +28,6 @@ def screwed_freely(scene: Scene, whole: Trajectory, pair: Pair) -> float:
     share = free_until(scene, pair, ranges, whole.driver) / whole.end
     if (1 - share) * turning < MANY_TURNS:
         return share
-    sweep = Sweep(scene.bodies[pair[0]], scene.bodies[pair[1]], *helix, scene.tolerance)
-    return max(share, sweep.first_doubt(*triangles_in_doubt(scene, pair, ranges)) / sweep.end)
+    (screw, end), shapes = helix, (scene.bodies[pair[0]], scene.bodies[pair[1]])
+    exact, radial = (Sweep(*shapes, chart, end, scene.tolerance) for chart in (screw, replace(screw, by_radius=True)))
+    return max(share, exact.first_doubt(*triangles_in_doubt(scene, pair, ranges), radial) / end)

@@ -103,13 +103,16 @@ class Sweep:
             return ahead
         return self._fault_at(end, (end - start) / 2000)
 
-    def first_doubt(self, movers: Array, obstacles: Array) -> float:
-        """Until when culling alone keeps these triangles, each in its rest frame, apart."""
+    def first_doubt(self, movers: Array, obstacles: Array, second: "Sweep") -> float:
+        """Until when culling alone keeps these triangles, each in its rest frame, apart.
+
+        `second` is the same motion in another chart, and they cull in turn.
+        """
         cell = 8 * self.tolerance
         windows = [_Window(movers, transformed_triangles(obstacles, self.motion.frame), 0.0, self.end, cell)]
-        while windows and windows[0].cell > FINEST_CELL * self.tolerance and windows[0].size < 4 * MAX_TRIANGLES:
+        while windows and windows[0].cell > FINEST_CELL * self.tolerance and windows[0].size < 2 * MAX_TRIANGLES:
             checkpoint()
-            windows = self._refined(windows[0])
+            windows = [finer for left in second._culled(windows[0]) for finer in self._refined(left)]
         return windows[0].start if windows else self.end
 
     def _at_deepest_contact(self, start: float, end: float, step: float) -> Contact | None:

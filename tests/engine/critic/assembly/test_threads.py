@@ -48,7 +48,9 @@ def test_a_threaded_screw_that_goes_too_far_collides(workspace):
 def test_a_screws_chart_holds_each_triangle_all_along_its_helix(seed, twist, time):
     random = np.random.default_rng(seed)
     screw = Screw(into_frame(np.array([0.6, 0, 0.8]), random.uniform(-0.01, 0.01, 3)), np.eye(4), twist)
-    triangles = random.uniform(-0.02, 0.02, (1, 3, 30)) + random.uniform(-0.001, 0.001, (3, 3, 30))
+    triangles = random.uniform(-0.02, 0.02, (1, 3, 30)) + random.uniform(-1, 1, (3, 3, 30)) * np.geomspace(
+        1e-4, 0.03, 30
+    )
     low, high, _ = screw.chart(triangles, (0, 1))
     points = np.einsum("c,cxt->tx", random.dirichlet((1, 1, 1)), triangles)
     moved = transformed(points, screw.frame @ screw.at(time)).T
