@@ -129,7 +129,8 @@ def thread(a: Point, b: Point, radius: float, pitch: float) -> Solid:
         raise KitError(
             f"thread: over {_MOST_TURNS} turns; pitch is in metres, and must be {length / _MOST_TURNS:.2g} or more"
         )
-    depth, steps, across = min(pitch / 2, radius / 3), max(12, circle_steps(radius)), axes_across(axis)[0]
+    # No deeper, so that the engine still takes it for a shaft and cuts a missing bore.
+    depth, steps, across = min(pitch / 2, radius / 6.5), max(12, circle_steps(radius)), axes_across(axis)[0]
     # Its phase is the world's, so that all threads of one pitch on one axis fit each other.
     turns = np.arange(math.floor(start @ axis / pitch) - 2, math.ceil((start @ axis + length) / pitch) + 3)
     angles = np.arange(steps) * math.tau / steps
