@@ -1,4 +1,4 @@
-"""Rigging by hand, with no model: an asset made of the user's objects, and parts and joints added to any asset."""
+"""An asset made of the user's objects, and parts and joints added to any asset by hand."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from mathutils import Matrix
 from ..engine.substrate.errors import InputError
 from ..engine.substrate.files import write_json
 from ..engine.substrate.folder_names import free_folder, slug
-from ..opentopos_addon.client import runs
+from ..opentopos_addon.client import connection, runs
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.folders import output_folder, user_path
 from ..opentopos_addon.properties import JOINT_TYPES
@@ -23,7 +23,7 @@ from ..opentopos_addon.scene.placement import stored_matrix
 from ..opentopos_addon.scene.tags import tag_of
 from ..opentopos_addon.selection import active_asset, active_joint
 from .asset import start_with_edits
-from .base import OnAsset, Reporting, Result
+from .base import OnAsset, Reporting, Result, is_reviewing
 from .generate import UNSAVED, start_in_scene
 
 SURFACES = ("MESH", "CURVE", "SURFACE", "FONT")
@@ -94,6 +94,28 @@ class OPENTOPOS_OT_make_asset(OnSelection, Operator):
 
     def run(self, context: Context) -> runs.Key | None:
         return self.start(context, "import")
+
+
+class OPENTOPOS_OT_articulate(OnSelection, Operator):
+    """Have a model make the selected objects move, and add what is missing inside. Your objects are kept, and hidden"""
+
+    bl_idname = "opentopos.articulate"
+    bl_label = "Articulate"
+    bl_options = {"UNDO"}
+    bl_property = "hint"
+    layout: Any
+
+    hint: StringProperty(name="Hint", description="What it is, or what should move. It may be empty", options=UNSAVED)
+
+    def invoke(self, context: Context, _event: Event) -> Result:
+        return set(context.window_manager.invoke_props_dialog(self, width=380, confirm_text="Articulate"))
+
+    def draw(self, _context: Context) -> None:
+        self.layout.prop(self, "hint", text="", placeholder="What should move? (optional)")
+
+    def run(self, context: Context) -> runs.Key | None:
+        options = [*connection.model_options(), *(("--review-design", "--review") if is_reviewing(context) else ())]
+        return self.start(context, "articulate", *options, texts={"hint-file": self.hint})
 
 
 def _part_names(_self: Any, context: Context, _text: str) -> list[str]:
@@ -218,6 +240,7 @@ class OPENTOPOS_OT_allow_bores(OnAsset, Operator):
 
 CLASSES = (
     OPENTOPOS_OT_make_asset,
+    OPENTOPOS_OT_articulate,
     OPENTOPOS_OT_add_joint,
     OPENTOPOS_OT_add_part,
     OPENTOPOS_OT_remove_joint,

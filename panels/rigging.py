@@ -16,7 +16,8 @@ from ..operators.rigging import is_users, selected_model
 def draw_selection(layout: UILayout, context: Context) -> None:
     if context.mode == "OBJECT" and selected_model(context):
         row = layout.row(align=True)
-        row.operator("opentopos.make_asset", icon="OBJECT_DATA")
+        row.operator("opentopos.make_asset")
+        row.operator("opentopos.articulate", text="Articulate…")
 
 
 def draw_adding(layout: UILayout, context: Context, asset: Asset) -> None:

@@ -124,6 +124,18 @@ class Flexible(Document):
         return self
 
 
+class Plane(Document):
+    xyz: Point
+    normal: Axis
+
+
+class Cut(Document):
+    """What a piece of the person's model has on the normal's side of all the planes."""
+
+    piece: int
+    planes: tuple[Plane, ...] = Field(min_length=1, max_length=12)
+
+
 class Part(Document):
     name: Name
     world_xyz: Point
@@ -144,6 +156,10 @@ class Part(Document):
     instances: tuple[Placement, ...] = Field((), max_length=MAX_INSTANCES)
     clear_of: tuple[Name, ...] = ()
     may_cut: bool = False  # the engine may cut bores and clearances into a person's mesh, in the exports
+    # In place of a script: what it has of src/original.npz, and the boxes that are hollowed out of that.
+    pieces: tuple[int, ...] | Literal["rest"] = ()
+    cuts: tuple[Cut, ...] = Field((), max_length=20)
+    cavities: tuple[tuple[Point, Point], ...] = Field((), max_length=100)
     flexible: Flexible | None = None
 
     @field_validator("name")
@@ -158,6 +174,16 @@ class Part(Document):
         if self.inertia and not (self.mass and self.center_of_mass):
             raise ValueError("inertia needs mass and center_of_mass")
         return self
+
+    @model_validator(mode="after")
+    def _cavities_are_in_pieces(self) -> Self:
+        if self.cavities and not self.is_original:
+            raise ValueError("only a part with pieces has cavities")
+        return self
+
+    @property
+    def is_original(self) -> bool:
+        return bool(self.pieces or self.cuts)
 
     @property
     def instance_names(self) -> list[str]:
@@ -309,6 +335,10 @@ class Design(Document):
         if faults:
             raise ValueError("\n".join(faults))
         return self
+
+    @property
+    def has_original(self) -> bool:
+        return any(part.is_original for part in self.parts)
 
     def alias(self, name: str) -> str:
         return self.aliases.get(name, name)

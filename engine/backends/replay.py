@@ -27,6 +27,11 @@ class Example:
     prompt: str
     folder: Path
 
+    @property
+    def model(self) -> Path | None:
+        """The mesh file, if it is a recording of `articulate`."""
+        return next(self.folder.glob("*.glb"), None)
+
 
 class _Recording(Document):
     model_config = ConfigDict(extra="ignore")

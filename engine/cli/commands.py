@@ -52,6 +52,16 @@ def make(given: Namespace, console: Console) -> int:
     return _show(console, make(order, given.out, *_setting(given, console)))
 
 
+def articulate(given: Namespace, console: Console) -> int:
+    from ..workflows.make import make
+    from ..workflows.new_workspace import Order
+
+    more = _named(given, "plan", "review", "review_design", "triangles", "units", "up")
+    hint, style = _text(given, "hint"), _text(given, "style")
+    order = Order(hint, given.image, own_rubrics(given), style=style, model=given.file, **more)
+    return _show(console, make(order, given.out, *_setting(given, console)))
+
+
 def demo(given: Namespace, console: Console) -> int:
     from ..backends.replay import list_examples
     from ..workflows.make import demo
@@ -211,6 +221,7 @@ COMMANDS |= {
     "export": export,
     "view": view,
     "import": importing,
+    "articulate": articulate,
     "joint": joint,
     "material": build,
     "eval": evaluation,

@@ -76,18 +76,22 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--attached", action="store_true", help=argparse.SUPPRESS)
         return sub
 
-    def text(sub: argparse.ArgumentParser, flag: str, summary: str | None = None) -> None:
+    def text(sub: argparse.ArgumentParser, flag: str, summary: str | None = None, required: bool = True) -> None:
         name = flag.lstrip("-")
-        either = sub.add_mutually_exclusive_group(required=name == flag)
+        either = sub.add_mutually_exclusive_group(required=required and name == flag)
         either.add_argument(flag, nargs="?" if name == flag else None, metavar=name.upper(), help=summary)
         either.add_argument(f"--{name}-file", type=Path, metavar="FILE", help=f"read the {name} from a UTF-8 file")
 
     make = command("make", "Make an asset from a prompt.", models=True)
     text(make, "prompt")
-    make.add_argument("--image", type=Path, action="append", default=[], metavar="FILE", help="a reference image")
+    articulate = command("articulate", "Make a static mesh move, and model what is missing inside it.", models=True)
+    articulate.add_argument("file", type=Path, metavar="FILE", help="GLB, glTF, FBX, OBJ, STL or DAE")
+    text(articulate, "hint", "what it is, or what should move", required=False)
     text(make, "--size", 'such as "0.9 m wide"')
-    text(make, "--style", 'such as "art deco"')
-    make.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the whole asset")
+    for sub in (make, articulate):
+        sub.add_argument("--image", type=Path, action="append", default=[], metavar="FILE", help="a reference image")
+        text(sub, "--style", 'such as "art deco"')
+        sub.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the whole asset")
 
     demo = command("demo", "Replay an example's recorded model answers; all else runs for real.")
     demo.add_argument("name", nargs="?", metavar="NAME")
@@ -102,12 +106,12 @@ def build_parser() -> argparse.ArgumentParser:
     joint.add_argument("--type", type=str.lower, choices=("auto", "revolute", "continuous", "prismatic", "fixed"))
     joint.add_argument("--fit-limits", action="store_true", help="keep the axis, and find how far it is free to go")
     joint.add_argument("--bores", action=argparse.BooleanOptionalAction, help="let the exports have holes for its pins")
-    for sub in (importing, joint):
+    for sub in (importing, joint, articulate):
         sub.add_argument("--units", type=str.lower, choices=("m", "cm", "mm", "in"), help="of a mesh file")
         sub.add_argument("--up", type=str.lower, choices=("y", "z"), help="of a mesh file, or a URDF's glTF meshes")
-    for sub in (make, demo, importing):
+    for sub in (make, articulate, demo, importing):
         sub.add_argument("--out", type=Path, metavar="DIR", help="the new workspace (default: under outputs/)")
-    for sub in (make, demo):
+    for sub in (make, articulate, demo):
         sub.add_argument("--review", action="store_true", help=argparse.SUPPRESS)
 
     resume = command("resume", "Go on with a stopped run.", directory=True, models=True)
@@ -116,7 +120,7 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (resume, edit):
         sub.add_argument("--review", action=argparse.BooleanOptionalAction, help="have parts await review in Blender")
         sub.add_argument("--unlock", action="store_true", help="let agents change what is locked, where they must")
-    for sub in (make, demo, edit):
+    for sub in (make, articulate, demo, edit):
         sub.add_argument("--review-design", action="store_true", help="stop after the design, for your approval")
     answer = resume.add_mutually_exclusive_group()
     answer.add_argument("--approve", action="store_true", help="go on with the design that awaits approval")
@@ -162,7 +166,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     many = command("batch", "Make an asset for each row of a file.", models=True)
     batch.add_arguments(many)
-    for sub in (make, many):
+    for sub in (make, articulate, many):
         sub.add_argument("--rubric", type=Path, metavar="FILE", help="your own rubric for the whole asset")
         sub.add_argument("--part-rubric", type=Path, metavar="FILE", help="your own rubric for parts")
         sub.add_argument("--plan", type=Path, metavar="FILE", help="your own plan.json")

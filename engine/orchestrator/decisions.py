@@ -161,7 +161,7 @@ def _decide_on_part(workspace: Workspace, sources: Sources, decision: Decision) 
     if action == "accept" and not sources.has_shape(name):
         raise InputError(f"{name} has not been modelled yet.")
     if action in ("reject", "unlock", "use_version"):
-        if sources.is_own(name):
+        if sources.is_own(name) or (action != "unlock" and name in sources.original_parts()):
             raise InputError(f"{name} is your own mesh, and has no script to go back to.")
         sources.unlock(name)
     if action == "use_version":

@@ -13,6 +13,7 @@ from ..asset.finding import Finding
 from ..asset.overriding import as_exported, as_shown, with_instance_meshes
 from ..asset.phrases import counted
 from ..critic.assembly.assembly_checks import check_assembly
+from ..critic.assembly.exposed import find_exposed
 from ..critic.design.design_checks import check_design
 from ..critic.part.bbox import check_box
 from ..geometry.mesh import Mesh
@@ -85,8 +86,8 @@ class Inspector:
         return outcome
 
     def mesh(self, part: str) -> Mesh:
-        if edited := self._sources.edited_mesh(part):
-            return edited
+        if given := self._sources.given_mesh(part):
+            return given
         source = self._sources.script(part)
         if source is None:
             raise TaskError(f"There is no script src/parts/{part}.py.")
@@ -94,7 +95,7 @@ class Inspector:
 
     def mesh_if_built(self, part: str) -> Mesh | None:
         outcome = self._built.get(self._inputs(part, self._sources.script(part) or "", self._sources.design())[0])
-        return self._sources.edited_mesh(part) or (outcome[0] if isinstance(outcome, tuple) else None)
+        return self._sources.given_mesh(part) or (outcome[0] if isinstance(outcome, tuple) else None)
 
     def with_meshes(self, meshes: dict[str, Mesh]) -> Assembly:
         """The same object for the same meshes, since what is derived from an assembly is kept with it."""
@@ -167,7 +168,9 @@ class Inspector:
             if self._checked is None or self._checked[0] != assembly.digest:
                 measured = check_assembly(self._workspace, assembly)
                 foreseen = [finding for finding in check_design(assembly) if not _is_among(finding, measured)]
-                self._checked = assembly.digest, [*measured, *foreseen]
+                # A change by prompt may ask for something to be seen.
+                exposed = [] if self._sources.state.changes else find_exposed(assembly)
+                self._checked = assembly.digest, [*measured, *foreseen, *exposed]
             findings = (*assembled.findings, *self._checked[1], *limit_findings(self._sources))
         return Inspection(assembly, tuple(sorted(findings, key=lambda finding: not finding.is_error)))
 

@@ -45,6 +45,8 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
     locked_joints = run.sources.joints().locked_names
     by_target: dict[str, _Faults] = defaultdict(_Faults)
     in_the_way: list[str] = []
+    # No part agent shapes a piece of the person's model: the design says how it is grouped and hollowed.
+    instead = dict.fromkeys(run.sources.original_parts() - locked_parts, PLACEMENT)
 
     for finding in (finding for finding in iteration.findings if finding.is_error):
         closed = locked_parts | ({ARTICULATION} if finding.joint in locked_joints else set())
@@ -52,7 +54,7 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
             closed.add(PLACEMENT)
         if finding.agent == "joints" and finding.joint in locked_joints:
             closed.add(PLACEMENT)
-        if not (candidates := [target for target in _candidates(finding) if target not in closed]):
+        if not (candidates := [instead.get(one, one) for one in _candidates(finding) if one not in closed]):
             in_the_way += finding.mend or [finding.joint or finding.parts[0]]
             continue
         # A finding that outlasted one agent goes to the next.
@@ -64,7 +66,7 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
 
     for fix in iteration.verdict.fixes if iteration.verdict and not passed else ():
         if fix.target not in locked_parts:
-            by_target[fix.target].fixes.append(fix.instruction)
+            by_target[instead.get(fix.target, fix.target)].fixes.append(fix.instruction)
         elif iteration.verdict and not iteration.verdict.passed:
             in_the_way.append(fix.target)
     if iteration.verdict and not iteration.verdict.passed and not iteration.verdict.fixes:

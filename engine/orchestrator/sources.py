@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Container
 from dataclasses import replace
+from functools import cached_property
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from ..substrate.documents import MAX_DOCUMENT_BYTES, MAX_YAML_BYTES, parse_json
 from ..substrate.errors import InputError
 from ..substrate.files import digest, write_file
 from ..substrate.workspace import Workspace
+from ..tools.rigging.original import FILE, Original
 from .state import DESIGN, JOINTS, OVERRIDES, PROVENANCE, Snapshot, StateFile, version_of
 
 MAX_BYTES = {".py": 2_000_000, ".json": MAX_DOCUMENT_BYTES, ".yaml": MAX_YAML_BYTES, ".npz": MAX_MESH_BYTES}
@@ -182,11 +184,31 @@ class Sources:
         """Or needs none."""
         if script_name(part) in self.state.files or mesh_name(part) in self.state.files:
             return True
-        return self.has_design and any(one.name == part and one.empty for one in self.design().parts)
+        return self.has_design and any(
+            one.name == part and (one.empty or one.is_original) for one in self.design().parts
+        )
 
     def is_own(self, part: str) -> bool:
         """Whether its only shape is a person's mesh, so that no agent can take it over."""
-        return mesh_name(part) in self.state.files and script_name(part) not in self.state.files
+        has_mesh = mesh_name(part) in self.state.files
+        return script_name(part) not in self.state.files and has_mesh != (part in self.original_parts())
+
+    @cached_property
+    def original(self) -> Original | None:
+        """The model that is being articulated. It never changes."""
+        return Original(self._workspace) if self.path(FILE).exists() else None
+
+    def original_parts(self) -> set[str]:
+        return {part.name for part in self.design().parts if part.is_original} if self.has_design else set()
+
+    def given_mesh(self, part: str, design: Design | None = None) -> Mesh | None:
+        """A person's: as they edited it, or else from the model that is being articulated."""
+        design = design or self.design()
+        if (edited := self.edited_mesh(part)) or not design.has_original:
+            return edited
+        if self.original is None:
+            raise InputError(f"{self.path(FILE)}: no such file, though the design's parts have pieces of it")
+        return self.original.meshes(design).get(part)
 
     def script(self, part: str) -> str | None:
         content = self._read(script_name(part))
@@ -282,13 +304,13 @@ class Sources:
     def interpret(self, design: Design, source: str) -> tuple[Assembly, JointSet]:
         """What a design comes to with the user's meshes and joints."""
         file = str(self.path(PROVENANCE))
-        design = design.model_copy(update={"parts": tuple(map(self._with_edited_box, design.parts))})
+        design = design.model_copy(update={"parts": tuple(self._with_given_box(part, design) for part in design.parts)})
         provenance = validate(parse_json(self._read(PROVENANCE) or "{}", file), Provenance, file)
         joints = merge_joints(design, self._stored_joints(), provenance, (source, str(self.path(JOINTS))))
         return Assembly.of(design, joints=joints.joints, source=source), joints
 
-    def _with_edited_box(self, part: Part) -> Part:
-        mesh = self.edited_mesh(part.name)
+    def _with_given_box(self, part: Part, design: Design) -> Part:
+        mesh = self.given_mesh(part.name, design)
         return part.model_copy(update={**box_fields(mesh.bounds), "empty": False}) if mesh else part
 
     def _stored_joints(self) -> JointsFile:

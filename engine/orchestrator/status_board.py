@@ -138,7 +138,7 @@ class StatusBoard:
         record, blob, verdict = run.state.part(name), run.sources.script_blob(name), part_verdict(run, name)
         states = {
             "failed": failed,
-            "accepted": record.locked,
+            "accepted": record.locked or part.is_original,
             "writing": writing,
             "waiting": record.rejection is not None or not run.inspector.mesh_if_built(name),
             "review": run.state.review,

@@ -98,7 +98,7 @@ def shapes(run: Run, task: Task) -> str | None:
 def part_views(run: Run, task: Task) -> str | None:
     part = str(task.part)
     mesh, record = run.inspector.mesh(part), run.state.part(part)
-    if record.locked or part_verdict(run, part):
+    if record.locked or part in run.sources.original_parts() or part_verdict(run, part):
         return None
     return f"{len(render_part(run.blender, run.workspace, run.inspector.with_meshes({part: mesh}), part))} views"
 

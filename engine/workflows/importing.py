@@ -9,7 +9,7 @@ from ..asset.assembly import Assembly
 from ..asset.design import Design
 from ..asset.overrides import Look, Overrides
 from ..asset.phrases import counted
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import MAX_TRIANGLES, Mesh
 from ..orchestrator.inspection import MAX_ASSET_TRIANGLES
 from ..orchestrator.sources import design_text
 from ..orchestrator.state import OVERRIDES
@@ -23,6 +23,8 @@ from ..tools.imports.imported import Imported, Piece, Surroundings
 from ..tools.imports.mesh_reading import SELECTION, SUFFIXES, read_mesh_files, read_selection
 from ..tools.imports.static_design import settled, static_design
 from ..tools.imports.urdf_design import urdf_design
+from ..tools.rigging.original import save_original
+from ..tools.rigging.piece_splitting import pieces_of
 from .host import Host
 from .new_workspace import drafting, new_folder
 from .settings import resolve_settings
@@ -76,6 +78,23 @@ def read_pieces(
     return pieces
 
 
+def store_original(blender: Blender, file: Path, units: str | None, up: str | None, draft: Workspace) -> list[str]:
+    """What `articulate` begins with: a mesh file, split into pieces. Returns notes on how it was read."""
+    surroundings = Surroundings(draft)
+    objects = [(piece.name, piece.mesh) for piece in read_pieces(blender, file, surroundings, units, up)]
+    if (count := sum(len(mesh.triangles) for _, mesh in objects)) > MAX_TRIANGLES:
+        raise InputError(f"{file}: it has {count:,} triangles; the limit for articulate is {MAX_TRIANGLES:,}.")
+    save_original(draft, pieces_of(objects), file.stem)
+    write_looks(draft, surroundings.looks)
+    return surroundings.notes
+
+
+def write_looks(workspace: Workspace, looks: dict[str, Look]) -> None:
+    if looks:
+        text = Overrides(looks=looks).model_dump_json(indent=1, exclude_none=True)
+        write_file(workspace.path("src", OVERRIDES), text + "\n")
+
+
 def write_sources(workspace: Workspace, imported: Imported, looks: Mapping[str, Look], source: str) -> Design:
     """The src/ of a workspace whose parts are meshes. `source` names their origin in errors."""
     design = validate(imported.design, Design, source)
@@ -87,8 +106,6 @@ def write_sources(workspace: Workspace, imported: Imported, looks: Mapping[str, 
         Mesh.from_bytes(content, f"{source}: {design.alias(name)}")
         write_file(workspace.edited_mesh(name), content)
     used = {region for mesh in imported.meshes.values() for region in mesh.region_names}
-    if kept := {name: look for name, look in looks.items() if name in used}:
-        text = Overrides(looks=kept).model_dump_json(indent=1, exclude_none=True)
-        write_file(workspace.path("src", OVERRIDES), text + "\n")
+    write_looks(workspace, {name: look for name, look in looks.items() if name in used})
     write_file(workspace.design_file, design_text(imported.design))
     return design

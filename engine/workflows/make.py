@@ -1,7 +1,8 @@
-"""The workflows that call a model: make, demo, resume and edit."""
+"""The workflows that call a model: make and articulate, demo, resume and edit."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,23 +18,28 @@ from ..orchestrator.report import Ending, measured_ending
 from ..orchestrator.rounds import run_to_the_end
 from ..orchestrator.run import Run
 from ..orchestrator.state import StateFile
+from ..substrate.blender import Blender
 from ..substrate.errors import InputError
 from ..substrate.folder_names import slug
 from ..substrate.workspace import Workspace
 from ..tools.render.renderer import warming_renderers
 from .host import Host, existing_workspace
+from .importing import store_original
 from .new_workspace import Order, checked_text, create_workspace, new_folder
 from .own_skills import checked_skills, keep_skills
 from .session import RunResult, open_session
 from .settings import Settings, remember_settings, resolve_settings
 
 FAMILY_SECONDS = 30
+NO_HINT = "Make it move as the real object does."
 
 
 def make(order: Order, out: Path | None, options: dict[str, Any], host: Host) -> RunResult:
     settings = resolve_settings(options)
-    with new_folder(out, slug(checked_text(order.prompt, "prompt"))) as workspace:
-        return _generate(workspace, settings, host, create=lambda: create_workspace(workspace, order, settings))
+    if order.model:
+        order = replace(order, prompt=order.prompt.strip() or NO_HINT)
+    with new_folder(out, slug(order.model.stem if order.model else checked_text(order.prompt, "prompt"))) as workspace:
+        return _generate(workspace, settings, host, create=partial(_create, workspace, order, settings))
 
 
 def demo(
@@ -48,10 +54,10 @@ def demo(
     name = name or next(iter(examples))
     if name not in examples:
         raise InputError(f"There is no example named {name}. The examples: {', '.join(examples)}.")
-    order = Order(examples[name].prompt, review=review, review_design=review_design)
+    order = Order(examples[name].prompt, review=review, review_design=review_design, model=examples[name].model)
     settings = _for_replay(resolve_settings(options))
     with new_folder(out, name) as workspace:
-        create = partial(create_workspace, workspace, order, None)
+        create = partial(_create, workspace, order, None)
         return _generate(workspace, settings, host, replay=name, create=create)
 
 
@@ -110,6 +116,18 @@ def edit(
     return _generate(workspace, resolve_settings(options, workspace), host, unlock=unlock, prepare=prepare)
 
 
+def _create(workspace: Workspace, order: Order, settings: Settings | None, blender: Blender) -> list[str]:
+    """Returns notes on how a model was read."""
+    notes: list[str] = []
+
+    def fill(draft: Workspace) -> None:
+        if order.model:
+            notes.extend(store_original(blender, order.model, order.units, order.up, draft))
+
+    create_workspace(workspace, order, settings, fill)
+    return notes
+
+
 def _for_replay(settings: Settings) -> Settings:
     """A recording only fits a run that takes the same course, and a replay calls no service."""
     return Settings(blender=settings.blender, workers=settings.workers)
@@ -122,7 +140,7 @@ def _generate(
     *,
     replay: str | None = None,
     unlock: bool = False,
-    create: Callable[[], None] | None = None,
+    create: Callable[[Blender], list[str]] | None = None,
     prepare: Callable[[Run], None] | None = None,
 ) -> RunResult:
     skills = checked_skills(settings.skills)
@@ -134,9 +152,9 @@ def _generate(
         judge = open_backend(recorded or settings.choice("judge"), workspace, "judge", host.cancel)
         if settings.image_choice:
             ImageModel(settings.image_choice)
-        warnings = blender.probe().warnings
+        warnings = list(blender.probe().warnings)
         if create:
-            create()
+            warnings = [*warnings, *create(blender)]
         keep_skills(workspace, skills)
         with open_session(workspace, settings, host, blender, unlock=unlock) as session:
             run = session.run

@@ -4,12 +4,12 @@ import os
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..critic.rubric import Rubric
+from ..critic.rubric import BUILT_IN_RUBRICS, Rubric
 from ..orchestrator.inspection import MAX_ASSET_TRIANGLES
 from ..orchestrator.planning import default_plan, read_plan, save_plan
 from ..orchestrator.state import StateFile
@@ -39,6 +39,9 @@ class Order:
     size: str = ""
     style: str = ""
     triangles: int | None = None
+    model: Path | None = None  # a mesh file to articulate
+    units: str | None = None
+    up: str | None = None
 
 
 def checked_text(text: str, what: str) -> str:
@@ -83,8 +86,10 @@ def images_digest(images: Sequence[Path]) -> str:
     return digest(*(read_bytes(image, MAX_IMAGE_BYTES) for image in images))
 
 
-def create_workspace(workspace: Workspace, order: Order, settings: Settings | None) -> None:
-    """`settings` is None for a replay."""
+def create_workspace(
+    workspace: Workspace, order: Order, settings: Settings | None, fill: Callable[[Workspace], object] | None = None
+) -> None:
+    """`settings` is None for a replay. `fill` adds to the draft."""
     prompt = checked_text(order.prompt, "prompt")
     size, style = (text.strip() and checked_text(text, "size or style") for text in (order.size, order.style))
     if order.triangles is not None and not MIN_TRIANGLES <= order.triangles <= MAX_ASSET_TRIANGLES:
@@ -92,11 +97,14 @@ def create_workspace(workspace: Workspace, order: Order, settings: Settings | No
     if len(order.images) > MAX_REFERENCES:
         raise InputError(f"{len(order.images)} reference images were given; the limit is {MAX_REFERENCES}.")
     plan = read_plan(order.plan) if order.plan else default_plan()
-    for path in order.rubrics.values():
+    rubrics = {**({"assembly": BUILT_IN_RUBRICS / "articulation.yaml"} if order.model else {}), **order.rubrics}
+    for path in rubrics.values():
         read_document(path, Rubric)
     with drafting(workspace) as draft:
+        if fill:
+            fill(draft)
         save_plan(draft, plan)
-        for name, path in order.rubrics.items():
+        for name, path in rubrics.items():
             write_file(draft.path("rubrics", f"{name}.yaml"), path.read_bytes())
         if settings:
             remember_settings(draft, settings)

@@ -25,7 +25,7 @@ from .runner import BAD_INPUT, STOPPED, Outcome, Runner
 POLL_SECONDS = 0.1
 WORK_SECONDS = 0.008
 SHUTDOWN_SECONDS = 3.0
-MODEL_COMMANDS = ("make", "demo", "resume", "edit")
+MODEL_COMMANDS = ("make", "articulate", "demo", "resume", "edit")
 
 # A run is known by its asset's workspace, or by one of these.
 BATCH, DOCTOR, NO_ASSET = "batch", "doctor", "no asset"

@@ -90,9 +90,11 @@ def _finding(scene: Scene, body: str, adrift: _Adrift) -> Caused:
     if adrift.whole and _boxes_are_apart(scene, names, nearest, scene.joint_gap * (2 if joint else 1)):
         agent = "build"
         message += " Their boxes in the design are apart too, so the placement has to change."
+    # A small gap within the person's model is as they made it. A wide one is a piece in the wrong part.
+    is_original = all(scene.assembly.instances[name].part.is_original for name in (*names, nearest))
     finding = Finding(
         code="floating",
-        severity="error",
+        severity="warning" if is_original and not joint and adrift.gap <= 2 * scene.joint_gap else "error",
         parts=(*names, nearest) if joint else names,
         joint=joint,
         message=message,

@@ -1,5 +1,7 @@
 """The design agent, which writes the design and revises it for an edit, and the build agent, which fixes its layout."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ...asset.assembly import Assembly
@@ -16,6 +18,9 @@ from ...skills.prompts import prompt, sections
 from ...substrate.documents import parse_json, validate
 from ...substrate.errors import InputError
 from ...substrate.files import digest
+from ...tools.rigging.original import Original
+from ...tools.rigging.piece_views import piece_views
+from ..articulation import Fitted, describe_original, fit_design
 from ..conversation import Assignment, Measured, converse
 from ..descriptions import bullets, describe_finding
 from ..plan import Task
@@ -30,6 +35,8 @@ ERROR_WEIGHT = 10  # an error in the asset that was asked for outweighs all thos
 
 
 def design_system(run: Run) -> str:
+    if run.sources.original:
+        return prompt("articulate_system", material_kinds=MATERIAL_KINDS)
     skills = select_skills("design", run.state.request, run.options.skill_folders)
     return prompt("design_system", material_kinds=MATERIAL_KINDS, skills=sections(*(skill.text for skill in skills)))
 
@@ -40,7 +47,8 @@ def references_note(run: Run) -> str:
 
 def run_design_agent(run: Run, task: Task) -> str | None:
     if not run.sources.has_design:
-        return _converse(run, task, {}, prompt("design_goal", request=run.state.request))
+        goal = prompt("articulate_goal" if run.sources.original else "design_goal", request=run.state.request)
+        return _converse(run, task, {}, goal)
     if run.state.orders.edit:
         return _revise(run, task, prompt("edit_order", change=run.state.orders.edit))
     return None
@@ -70,6 +78,12 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
     draft, told_of_corners = start, task.action != "design"
     protected = _part_names(start).intersection(run.state.locked_parts) if task.action == "build_agent" else set()
 
+    told_errors = set[tuple[str, str | None]]()
+
+    def removed_locks() -> list[str]:
+        removed = ", ".join(sorted(protected - _part_names(draft)))
+        return [f"The user has locked {removed}, which must stay in the design."] if removed else []
+
     def load(plain: dict[str, Any]) -> Assembly:
         return run.sources.interpret(validate(plain, Design, DESIGN), DESIGN)[0]
 
@@ -83,8 +97,7 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
             faults, findings = [str(error)], list[Finding]()
         else:
             faults, findings = check_draft(plain, load)
-            if removed := sorted(protected - _part_names(draft)):
-                faults.append(f"The user has locked {', '.join(removed)}, which must stay in the design.")
+            faults += removed_locks()
         # A new design's doubtful mass goes back too, unless the answer was recorded before designs stated any.
         weighed = not start and ("mass" in draft or not run.state.replay)
         errors = sum(finding.is_error or (weighed and finding.code == "mass") for finding in findings)
@@ -97,6 +110,31 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
         told = "" if told_of_corners or not elsewhere else prompt("design_corners", faults=bullets(elsewhere))
         told_of_corners |= bool(elsewhere)
         return Measured(family.written, told and sections(told, how), len(elsewhere))
+
+    def measure_articulation(original: Original, block: str) -> Measured[dict[str, Any]]:
+        nonlocal draft, told_errors
+        try:
+            draft = patch_design(draft, parse_reply(block))
+            fitted = fit_design(run.workspace, original, draft, start)
+        except InputError as error:
+            fitted = Fitted(draft, [str(error)])
+        faults, errors = fitted.faults + removed_locks(), [one for one in fitted.findings if one.is_error]
+        # What outlasts a turn may be in the model itself, and is left to the fix rounds.
+        signatures = {(one.code, one.joint) for one in errors}
+        is_news, told_errors = signatures != told_errors, signatures
+        told = sections(
+            prompt("articulate_fitted", changes=bullets(fitted.changes)) if fitted.changes else "",
+            prompt("design_faults", faults=bullets([*faults, *map(describe_finding, errors)])),
+            prompt("design_patch") if draft else "Answer with the whole design.",
+        )
+        return Measured(None if faults else fitted.data, told if faults or (errors and is_news) else "", len(errors))
+
+    def opening() -> tuple[str, tuple[Path, ...]]:
+        if not (original := run.sources.original):
+            return sections(goal, references_note(run), task.goal), run.references
+        looks = run.sources.stored_overrides().looks
+        text = sections(references_note(run), describe_original(original, looks), goal, task.goal)
+        return text, (*run.references, *piece_views(run.workspace, original, looks))
 
     def apply(design: dict[str, Any]) -> None:
         with run.store.changing():
@@ -113,9 +151,9 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
             call_id=run.call_id(task),
             subject=digest(run.state.request, start, task.goal),
             system=design_system(run),
-            opening=lambda: (sections(goal, references_note(run), task.goal), run.references),
+            opening=opening,
             form="json",
-            measure=measure,
+            measure=partial(measure_articulation, run.sources.original) if run.sources.original else measure,
             apply=apply,
             effort="medium",
             max_turns=DESIGN_TURNS,

@@ -64,7 +64,7 @@ def _judge(
 def run_part_judge(run: Run, task: Task) -> str | None:
     part = run.sources.design().part(str(task.part))
     mesh = run.inspector.mesh(part.name)
-    if run.state.part(part.name).locked:
+    if run.state.part(part.name).locked or part.is_original:
         return None
 
     def opening() -> tuple[str, tuple[Path, ...]]:

@@ -35,6 +35,8 @@ MAX_FAULTY_SETTINGS = 2  # more would say the same again
 
 def run_part_agent(run: Run, task: Task) -> str | None:
     name = str(task.part)
+    if name in run.sources.original_parts():
+        return None
     redesigned, changes = staleness(run.sources, name)
     if run.state.part(name).locked:
         if not redesigned:
@@ -86,7 +88,7 @@ def await_review(run: Run, task: Task) -> str | None:
     while True:
         if run.state.part(str(task.part)).rejection is not None:
             answer_rejection(run, run.sources.design().part(str(task.part)))
-        results, parts = run.results, run.sources.part_names()
+        results, parts = run.results, set(run.sources.part_names()) - run.sources.original_parts()
         awaited = (part for name, part in reviews.items() if name not in results or results[name].status == "running")
         if all(run.state.part(part).locked or part not in parts for part in awaited):
             return "accepted"

@@ -72,7 +72,10 @@ class _Cuts:
 
     def __init__(self, assembly: Assembly) -> None:
         self._assembly, self._mechanism = assembly, Mechanism(assembly)
-        self.carvings = {n: Carving(mesh, assembly.instances[n].part.may_cut) for n, mesh in assembly.meshes.items()}
+        parts = {name: instance.part for name, instance in assembly.instances.items()}
+        self.carvings = {
+            n: Carving(mesh, parts[n].may_cut or parts[n].is_original) for n, mesh in assembly.meshes.items()
+        }
         self._to_own = cache(lambda name: np.linalg.inv(assembly.instances[name].matrix))
 
     def _part(self, name: str) -> str:

@@ -32,8 +32,8 @@ DEEP = 0.3  # of its narrower side; what lies less deep in an opening is a door 
 # How far a stated axis may be from the one that is meant.
 NEAR_ANGLE = math.cos(math.radians(20))
 NEAR_SHARE = 0.1  # of the child's diagonal
-BLOCKED, UNHELD, REVERSED = 3.0, 0.5, 2.2  # costs
-DOUBT = {"pin": 0.0, "centre": 0.3, "edge": 0.45, "direction": 0.45, "as stated": 0.6}
+BLOCKED, UNHELD, REVERSED, ASKEW = 3.0, 0.5, 2.2, 0.55  # costs
+DOUBT = {"pin": 0.0, "centre": 0.3, "edge": 0.45, "direction": 0.45, "as stated": 0.55}
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +94,12 @@ class JointFitter:
         axis, origin, (lower, upper) = np.array(joint.axis), np.array(joint.origin_xyz), joint.limit or (0, TRIED)
         end = max(lower, upper, key=abs)
         stated = _Candidate("as stated", joint.type, axis, origin, end if slides else min(max(end, -TRIED), TRIED))
-        found, reach = [stated], NEAR_SHARE * self._size + self._scene.joint_gap
+        found, reach = [replace(stated, cost=ASKEW)], NEAR_SHARE * self._size + self._scene.joint_gap
         if slides:
             found += [replace(stated, feature="direction", axis=way) for way in self._axes]
         else:
             found += [*self._on_pins(), *(self._on_edges() if joint.limit else self._through_centre())]
-            found += [replace(stated, axis=way, cost=-0.05) for way in self._axes]
+            found += [replace(stated, axis=way) for way in self._axes]
         near = []
         for one in found:
             if abs(one.axis @ axis) > NEAR_ANGLE and one.distance_to(origin) < reach:

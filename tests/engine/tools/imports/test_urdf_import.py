@@ -39,7 +39,7 @@ ARM = """<robot name="odd arm">
 <joint name="2nd slide" type="prismatic"><parent link="arm/1"/><child link="Finger"/>
   <origin xyz="0.33 0 0" rpy="0 -1.5707963267949 0"/>
   <limit lower="-0.04" upper="-0.01" effort="9" velocity="1"/></joint>
-<joint name="twist" type="revolute"><parent link="Finger"/><child link="finger"/><origin xyz="0.03 0 0"/>
+<joint name="twist" type="revolute"><parent link="Finger"/><child link="finger"/><origin xyz="0.06 0 0"/>
   <axis xyz="0 0.6 0.8"/><limit lower="-3" upper="3" effort="1" velocity="1"/>
   <mimic joint="arm/1" multiplier="-2" offset="0.25"/></joint>
 <joint name="tool" type="fixed"><parent link="Finger"/><child link="tool #0"/>
