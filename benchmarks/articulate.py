@@ -1,6 +1,6 @@
 """Objects with known joints, each flattened to one nameless STL, and articulated through the `handoff` backend.
 
-    pip install scene-synthesizer
+    pip install scene-synthesizer                     beside the packages of the tests
     python benchmarks/articulate.py prepare FOLDER    writes a request for each object, and lists them
     python benchmarks/articulate.py score FOLDER      once each request has its answer.md
 

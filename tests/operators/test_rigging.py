@@ -1,8 +1,12 @@
 import bpy
 import pytest
 import trimesh
+from opentopos.opentopos_addon.client.status import read_status
 from opentopos.opentopos_addon.scene.joints import current_joint
 from opentopos.opentopos_addon.selection import active_asset, select_only
+from opentopos.tests.support.mechanisms import joint
+from opentopos.tests.support.scripted_model import ScriptedModel, verdict
+from opentopos.tests.support.servers import MessagesServer
 
 pytestmark = [pytest.mark.blender, pytest.mark.slow]
 ops = bpy.ops.opentopos
@@ -43,3 +47,17 @@ def test_objects_become_an_asset_in_their_place_and_parts_and_joints_come_and_go
     scene = trimesh.load(tmp_path / "box" / "artifacts" / "object.glb")
     assert len(scene.geometry) == 3 and scene.extents == pytest.approx((0.4, 0.24, 0.3), abs=1e-5)
     assert tuple(scene.geometry[scene.graph["Lid"][1]].visual.material.baseColorFactor) == (255, 0, 0, 255)
+
+
+def test_the_selection_is_articulated_where_it_stands(tmp_path, monkeypatch, without_renders):
+    body, lid = block("Body", (0.4, 0.3, 0.2), (2, 0, 0.1)), block("Lid", (0.4, 0.3, 0.02), (2, 0, 0.21))
+    select_only(bpy.context, [body, lid])
+    hinge = joint("hinge", "Body", "Lid", "revolute", (0, 0.14, 0.205), (1, 0, 0), (0, 1.5))
+    design = {"parts": [{"name": "Body", "pieces": "rest"}, {"name": "Lid", "pieces": [2]}], "joints": [hinge]}
+    with MessagesServer(model := ScriptedModel(design, {"judge": [verdict(0.9, rubric="articulation")]})) as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        ops.articulate(hint="a lidded box", output_dir=str(tmp_path / "box"))
+    asset = active_asset(bpy.context)
+    assert read_status(asset.folder)["passed"] and "a lidded box" in model.said_to("design") and not lid.visible_get()
+    assert tuple(asset.objects("joint")["hinge"].matrix_world.translation) == pytest.approx((2, 0.15, 0.2))

@@ -1,16 +1,16 @@
 """Whole runs with a scripted model: they test the engine, and say nothing of how well a real model answers."""
 
-import json
+from functools import partial
 
 import numpy as np
 import pytest
 import trimesh
 from opentopos.engine.backends import replay
+from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.workflows import make as workflows
 from opentopos.engine.workflows.new_workspace import Order
 from opentopos.tests.support.closed_chest import LEVELS, closed_chest
-from opentopos.tests.support.command import opentopos
 from opentopos.tests.support.mechanisms import joint
 from opentopos.tests.support.runs import light_plan
 from opentopos.tests.support.scripted_model import ScriptedModel, fenced, verdict
@@ -20,7 +20,8 @@ pytestmark = [pytest.mark.blender, pytest.mark.slow]
 TRAY = """import kit
 
 def build_tray():
-    return kit.finish("Tray", kit.box((-0.268, -0.2, 0.491), (0.268, 0.17, 0.64)) - kit.box((-0.258, -0.19, 0.5), (0.258, 0.16, 1)))
+    outside = kit.box((-0.268, -0.2, 0.491), (0.268, 0.17, 0.64))
+    return kit.finish("Tray", outside - kit.box((-0.258, -0.19, 0.5), (0.258, 0.16, 1)))
 """
 
 
@@ -93,15 +94,14 @@ def test_a_closed_block_becomes_a_chest_whose_drawers_hold_a_cube(runs, tmp_path
     assert again.report["stop_reason"] == "review" and "5 parts and 3 moving joints" in again.report["message"]
 
 
-def test_the_command_hands_off_the_numbered_pieces(tmp_path):
-    (tmp_path / "chest.glb").write_bytes(closed_chest())
-    done = opentopos(
-        "articulate", "chest.glb", "only the top drawer", "--backend", "handoff", "--out", "out", cwd=tmp_path
-    )
-    request = tmp_path / "out" / "handoff" / "01_design.1"
-    text = (request / "request.md").read_text(encoding="utf-8")
-    assert done.returncode == 3 and "only the top drawer" in text and len(list(request.glob("image_*"))) == 7
+def test_a_handoff_shows_the_numbered_pieces_and_a_bad_file_leaves_nothing(runs, tmp_path):
+    (file := tmp_path / "chest.glb").write_bytes(b"glTF")
+    start = partial(workflows.make, Order("the top drawer", model=file), runs.root, {"backend": "handoff"}, runs.host())
+    with pytest.raises(InputError, match=r"chest\.glb: damaged"):
+        start()
+    assert not runs.root.exists()
+    file.write_bytes(closed_chest())
+    assert start().exit_status == 3
+    text = (request := runs.root / "handoff" / "01_design.1" / "request.md").read_text(encoding="utf-8")
+    assert "the top drawer" in text and len(list(request.parent.glob("image_*"))) == 7
     assert "1: x -0.3..0.3, y -0.2..0.2, z 0.06..0.69; box; colour" in text
-    assert json.loads((tmp_path / "out" / "run_report.json").read_bytes())["stop_reason"] == "handoff"
-    missing = opentopos("articulate", "gone.glb", "--backend", "handoff", "--out", "other", cwd=tmp_path)
-    assert missing.returncode == 2 and "gone.glb" in missing.stderr and not (tmp_path / "other").exists()
