@@ -67,7 +67,7 @@ class Original:
         listed = Counter(number for part in parts if part.pieces != "rest" for number in part.pieces)
         rest, takers = [n for n in self.pieces if n not in listed], [part for part in parts if part.pieces == "rest"]
         named = [*listed, *(cut.piece for part in parts for cut in part.cuts)]
-        wrong = {
+        wrong: dict[str, Sequence[object]] = {
             "parts: the model has no piece {}": [n for n in named if n not in self.pieces],
             "parts: piece {} is in more than one part": [n for n, count in listed.items() if count > 1],
             'parts: piece {} is in no part. List it, or give one part "pieces": "rest"': [] if takers else rest,
