@@ -61,9 +61,10 @@ threading.Thread(target=pause_halfway, daemon=True).start()
 POSE = """
 rig = addon("opentopos_addon.scene.rig")
 sliders = {name: empty for name, empty in asset().objects("joint").items() if rig.is_posable(empty)}
-for empty in sliders.values():
-    limit = addon("opentopos_addon.scene.joints").current_joint(empty)["limit"] or [1]
-    rig.set_value(empty, 0.6 * max(limit, key=abs))
+joints = {name: addon("opentopos_addon.scene.joints").current_joint(empty) for name, empty in sliders.items()}
+needed = {one["requires"]["joint"]: sum(one["requires"]["range"]) / 2 for one in joints.values() if one["requires"]}
+for name, empty in sliders.items():
+    rig.set_value(empty, needed.get(name, 0.6 * max(joints[name]["limit"] or [1], key=abs)))
 """
 
 
@@ -155,6 +156,8 @@ def main() -> None:
     parser.add_argument("--finished", type=Path, metavar="DIR", help="a workspace of that example, to save its renders")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Installation.build(Path(scratch)).window(SCREEN) as window:
+        if options.finished:
+            window.skip_renders()
         take_run(window, options.example, Path(scratch, options.example))
         finish(window, options.finished, Path(scratch, "finished"))
         take_results(window)

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from bpy.types import Object, Panel, UILayout, UIList
+from bpy.types import Menu, Object, Panel, UILayout, UIList
 
 from ..opentopos_addon.client import upkeep
 from ..opentopos_addon.client.status import Status, has_shape, part_status, read_status
 from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.scene.tags import json_field, tag_of
+from ..opentopos_addon.selection import active_asset
 from .common import AssetPanel
 
 STATES: dict[str, tuple[str, Any]] = {
@@ -69,15 +70,28 @@ def _draw_versions(layout: Any, part: Status) -> None:
         use.part, use.version = part["name"], version
 
 
-def _draw_materials(layout: UILayout, obj: Object, part: str, materials: Status) -> None:
-    column = layout.column(align=True)
-    for material in dict.fromkeys(slot.material for slot in obj.material_slots if slot.material):
+def _materials_of(obj: Object, materials: Status) -> dict[str, str]:
+    """The label of each of the design's materials on this part, by the name that `change_material` takes."""
+    part, found = tag_of(obj)["part"], {}
+    for material in (slot.material for slot in obj.material_slots if slot.material):
         names = [name for name, entry in materials.items() if entry.get("name") == tag_of(material).get("name", "")]
         if names:
-            name, row = part if part in names else names[0], column.row(align=True)
-            row.template_node_socket(color=(*material.diffuse_color[:3], 1))
-            text = f"{material.name.replace('_', ' ') if name != part else 'Colour and Finish'}…"
-            row.operator("opentopos.change_material", text=text, translate=False).material = name
+            name = part if part in names else names[0]
+            found[name] = name.replace("_", " ")
+    return found
+
+
+class OPENTOPOS_MT_materials(Menu):
+    layout: Any
+    bl_label = "Colour and Finish"
+    bl_description = "Change one of this part's materials, keeping its pattern. Calls no model"
+
+    def draw(self, context: Context) -> None:
+        asset, obj = active_asset(context), context.view_layer.objects.active
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        materials = _materials_of(obj, read_status(asset.folder).get("materials", {})) if asset and obj else {}
+        for name, label in materials.items():
+            self.layout.operator("opentopos.change_material", text=f"{label}…", translate=False).material = name
 
 
 def _draw_active_part(layout: UILayout, context: Context, asset: Asset, status: Status) -> None:
@@ -85,7 +99,8 @@ def _draw_active_part(layout: UILayout, context: Context, asset: Asset, status: 
     part = part_status(status, tag_of(obj).get("part", ""))
     if not part or tag_of(obj)["asset"] != asset.id:
         return
-    _draw_materials(layout, obj, part["name"], status.get("materials", {}))
+    if _materials_of(obj, status.get("materials", {})):
+        layout.menu("OPENTOPOS_MT_materials", icon="MATERIAL")
     if part["versions"] > 1 or (part["edited"] and not part.get("own")):
         _draw_versions(layout, part)
     if "offered" not in tag_of(obj) and (obj.mode == "EDIT" or upkeep.is_reshaped(asset, obj)):
@@ -129,4 +144,4 @@ class OPENTOPOS_PT_parts(AssetPanel, Panel):
             row.operator("opentopos.accept_all", icon="CHECKMARK")
 
 
-CLASSES = (OPENTOPOS_UL_parts, OPENTOPOS_PT_parts)
+CLASSES = (OPENTOPOS_MT_materials, OPENTOPOS_UL_parts, OPENTOPOS_PT_parts)
