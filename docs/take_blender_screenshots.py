@@ -41,7 +41,7 @@ def compose(lift=0.17):
     view.view_location += view.view_rotation @ Vector((0.03, -lift, 0)) * view.view_distance
 """
 
-# A replay is quick, so its runner is paused for as long as the picture takes.
+# A replay is quick, so its runner is paused once the first part is built, for as long as the picture takes.
 PAUSE_HALFWAY = """
 import os, signal
 
@@ -50,8 +50,7 @@ paused = threading.Event()
 
 def pause_halfway():
     while not paused.wait(0.02):
-        parts = addon("opentopos_addon.client.status").read_status(folder).get("parts", ())
-        if parts and sum(part["state"] == "review" for part in parts) >= len(parts) * 0.3:
+        if json.loads((folder / "cache" / "scene.json").read_bytes())["instances"][0]["mesh"]:
             os.kill(run.runner.pid, signal.SIGSTOP)
             paused.set()
 
@@ -114,7 +113,7 @@ def take_run(window: Window, example: str, folder: Path) -> None:
     window.do("for part in list(states())[:3]: bpy.ops.opentopos.accept(part=part)")
     window.do("bpy.context.window_manager.opentopos.part_index = 3")
     window.wait_for("'accepted' in states().values()")
-    save_viewport(window, "review", 490)
+    save_viewport(window, "review", 484)
 
 
 def finish(window: Window, finished: Path | None, folder: Path) -> None:
@@ -132,14 +131,16 @@ def finish(window: Window, finished: Path | None, folder: Path) -> None:
 def take_results(window: Window) -> None:
     window.do(POSE)
     window.do("bpy.ops.opentopos.select_joint(joint=max(sliders, key=lambda name: sliders[name].empty_display_size))")
-    _, export = window.find("opentopos.export(")
-    toggle_panel(window, export + 36)
-    save_viewport(window, "joints", 530)
+    x, below = window.find("opentopos.export(")
+    while window.ask("hovered()"):
+        window.xdotool("mousemove", x, below := below + 4)
+    toggle_panel(window, below + 20)
+    save_viewport(window, "joints", 508)
 
-    toggle_panel(window, export + 61)
+    toggle_panel(window, below + 45)
     window.do("bpy.ops.opentopos.rest_pose(); bpy.ops.object.select_all(action='DESELECT')")
     window.do("bpy.context.scene.opentopos.show_ranges = False; compose(0.03)")
-    save_viewport(window, "result", 830)
+    save_viewport(window, "result", 816)
 
     window.do(f"bpy.context.preferences.addons['{MODULE}'].preferences.backend = 'anthropic'")
     window.do("preferences = viewport(); bpy.context.preferences.active_section = 'ADDONS'")

@@ -90,10 +90,6 @@ def _draw_result(layout: UILayout, context: Context, asset: Asset, status: Statu
         layout.label(text="Passed." if status["verdict"] else "No errors.", icon="CHECKMARK")
     elif status:
         layout.label(text="Not passed.", icon="ERROR")
-    if (drawn := status.get("rendering")) and command != "build":
-        textures = f", {drawn['texture_size']} px" if drawn["texture_size"] else ""
-        text = f"{drawn['triangles']:,} triangles, {drawn['draw_calls']} draw calls{textures}"
-        paragraph(layout, context, text, "MESH_DATA")
     if status.get("model_calls") and command in runs.MODEL_COMMANDS:
         _draw_spending(layout, status, status["seconds"])
     row = layout.column() if status.get("stop_reason") == "locked" else layout.row()

@@ -11,7 +11,7 @@ from ..opentopos_addon.context import Context
 from ..opentopos_addon.scene.assets import Asset
 from ..opentopos_addon.scene.tags import json_field, tag_of
 from ..opentopos_addon.selection import active_asset
-from .common import AssetPanel
+from .common import AssetPanel, paragraph
 
 STATES: dict[str, tuple[str, Any]] = {
     "waiting": ("Waiting", "SHADING_BBOX"),
@@ -132,6 +132,10 @@ class OPENTOPOS_PT_parts(AssetPanel, Panel):
         view.list_parts(str(asset.folder), [part["name"] for part in parts])
         rows = min(max(len(parts), 2), MAX_ROWS)
         self.layout.template_list("OPENTOPOS_UL_parts", "", view, "parts", view, "part_index", rows=rows, maxrows=rows)
+        if drawn := status.get("rendering"):
+            textures = f", {drawn['texture_size']}\N{NO-BREAK SPACE}px" if drawn["texture_size"] else ""
+            text = f"{drawn['triangles']:,} triangles, {drawn['draw_calls']} draw calls{textures}"
+            paragraph(self.layout, context, text, dim=True)
         if mass := status.get("mass_kg"):
             row = self.layout.split(factor=0.5)
             row.label(text="Mass")
