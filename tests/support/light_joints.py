@@ -8,8 +8,15 @@ import numpy as np
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.geometry.shells import capped
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports.game.decimation import DEFAULT_ERROR
+
+
+def _shape(piece, error):
+    """A frame is closed where its glass was, or the checks would take it for a sheet, in which nothing has a depth."""
+    shape = piece.within(error).vertices, piece.within(error).triangles
+    return capped(*shape)[:2] if piece.closed and piece.glazed else shape
 
 
 def joint_faults(assembly, pieces, depth, error=DEFAULT_ERROR):
@@ -20,10 +27,10 @@ def joint_faults(assembly, pieces, depth, error=DEFAULT_ERROR):
 
     meshes = {}
     for name in assembly.meshes:
-        versions = [piece.within(error) for piece in pieces if piece.instance == name]
-        starts = np.cumsum([0, *(len(version.vertices) for version in versions)])
-        triangles = np.concatenate([version.triangles + starts[n] for n, version in enumerate(versions)])
-        meshes[name] = Mesh.flat_shaded(np.concatenate([version.vertices for version in versions]), triangles)
+        shapes = [_shape(piece, error) for piece in pieces if piece.instance == name]
+        starts = np.cumsum([0, *(len(vertices) for vertices, _ in shapes)])
+        triangles = np.concatenate([faces + starts[n] for n, (_, faces) in enumerate(shapes)])
+        meshes[name] = Mesh.flat_shaded(np.concatenate([vertices for vertices, _ in shapes]), triangles)
     light = replace(Lenient(*(getattr(assembly, field.name) for field in fields(assembly))), meshes=meshes)
     with tempfile.TemporaryDirectory() as scratch:
         findings = check_assembly(Workspace(Path(scratch)), light)
