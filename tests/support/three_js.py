@@ -15,6 +15,7 @@ PAGE = """<!doctype html>
 <script type="importmap">{"imports": {"three": "/three/build/three.module.js"}}</script>
 <script type="module">
 import * as THREE from "three";
+import {FBXLoader} from "/three/examples/jsm/loaders/FBXLoader.js";
 import {GLTFLoader} from "/three/examples/jsm/loaders/GLTFLoader.js";
 import {RoomEnvironment} from "/three/examples/jsm/environments/RoomEnvironment.js";
 
@@ -46,7 +47,9 @@ window.draw = (size, azimuth, elevation, zoom, sameFrame) => {
     return [renderer.domElement.toDataURL(), renderer.info.render.triangles, renderer.info.render.calls];
 };
 window.load = async name => {
-    gltf = await new GLTFLoader().loadAsync(`/asset/${encodeURIComponent(name)}`);
+    const Loader = name.endsWith(".fbx") ? FBXLoader : GLTFLoader;
+    const read = await new Loader().loadAsync(`/asset/${encodeURIComponent(name)}`);
+    gltf = {scene: read.scene ?? read, animations: read.animations};
     const nodes = {};
     gltf.scene.updateMatrixWorld();
     gltf.scene.traverse(node => {

@@ -18,6 +18,7 @@ FINER_BY = 3  # a version is made from one with this many times its triangles, w
 FRESH_PROBES = (600, 5000)  # the fewest and the most points that are added to the worst so far
 WORST_PROBES = 300
 RETRIES = 3
+MOST_AREA = 1.25  # of the full mesh's: with more, the wires of a grille have fused into shards
 MOST_STRAYS = 0.06  # of the probes: with more, the version is too coarse all over, and no pin would help
 
 
@@ -29,6 +30,11 @@ class _Shape:
     @cached_property
     def _tree(self) -> Any:
         return BVHTree.FromPolygons(self.vertices.tolist(), self.triangles.tolist(), all_triangles=True)
+
+    @cached_property
+    def area(self) -> float:
+        first, second, third = self.vertices[self.triangles.T]
+        return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2)
 
     def nearest(self, points: Array) -> tuple[Array, Array]:
         """Distances and triangles."""
@@ -43,7 +49,7 @@ def run(arguments: dict[str, Any]) -> dict[str, Any]:
     errors = [(0.0, 0.0)]
     results: dict[str, Any] = {"vertices0": full.vertices, "triangles0": full.triangles}
     for shape, cost, error in _versions(full, _Gauge(full, shares), arguments["usual_error"]):
-        if error > arguments["largest_error"]:
+        if error > arguments["largest_error"] or shape.area > MOST_AREA * full.area:
             break
         results |= {f"vertices{len(errors)}": shape.vertices, f"triangles{len(errors)}": shape.triangles}
         errors.append((cost, error))

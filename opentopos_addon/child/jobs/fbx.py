@@ -1,5 +1,8 @@
 """Writes a rigged FBX for game engines. The scene is built in centimetres with Y up, and exported as it stands."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -36,22 +39,44 @@ def run(arguments: dict[str, Any]) -> dict[str, Any]:
     for collider in colliders:  # only now, since a hidden object isn't put in its place
         collider.hide_viewport = True
     operators: Any = bpy.ops
-    operators.export_scene.fbx(
-        filepath=arguments["path"],
-        use_space_transform=False,
-        use_mesh_modifiers=False,
-        use_tspace=True,
-        mesh_smooth_type="FACE",
-        add_leaf_bones=False,
-        path_mode="STRIP",
-        bake_anim=bool(arguments["takes"]),
-        bake_anim_use_all_bones=False,
-        bake_anim_use_nla_strips=False,
-        bake_anim_force_startend_keying=False,
-        bake_anim_step=arguments["step"],
-        bake_anim_simplify_factor=0.01,
-    )
+    with _keying_all_axes():
+        operators.export_scene.fbx(
+            filepath=arguments["path"],
+            use_space_transform=False,
+            use_mesh_modifiers=False,
+            use_tspace=True,
+            mesh_smooth_type="FACE",
+            add_leaf_bones=False,
+            path_mode="STRIP",
+            bake_anim=bool(arguments["takes"]),
+            bake_anim_use_all_bones=False,
+            bake_anim_use_nla_strips=False,
+            bake_anim_force_startend_keying=False,
+            bake_anim_step=arguments["step"],
+            bake_anim_simplify_factor=0.01,
+        )
     return {}
+
+
+@contextmanager
+def _keying_all_axes() -> Iterator[None]:
+    """The exporter leaves out the axes of a motion that don't change, and some readers then drop or misplace it.
+
+    Its option against that keys every bone in every take, so that no two takes could play at once.
+    """
+    curves: Any = import_module("io_scene_fbx.fbx_utils").AnimationCurveNodeWrapper
+    original = curves.simplify
+
+    def simplify(self: Any, *arguments: Any) -> None:
+        original(self, *arguments)
+        if (written := self._frame_write_mask_array) is not None:
+            written[:] = written.any(axis=0)
+
+    curves.simplify = simplify
+    try:
+        yield
+    finally:
+        curves.simplify = original
 
 
 def _object(name: str, data: Any, parent: Any = None) -> Any:

@@ -151,6 +151,11 @@ def test_the_further_levels_have_a_half_and_a_fifth_of_the_triangles(shipped):
     assert np.divide(further, first) == pytest.approx([0.5, 0.2], rel=0.25)
 
 
+def test_a_grille_stays_open_at_the_coarsest_level(shipped):
+    first, _, last = (Glb(path).corners() for path in sorted(shipped(fan).parent.glob("*.glb")))
+    assert trimesh.triangles.area(last).sum() < 1.1 * trimesh.triangles.area(first).sum()
+
+
 def test_faces_that_no_pose_reveals_are_dropped_and_a_sheet_gets_both_sides(shipped):
     light = Glb(shipped(ball_and_plate)).corners()
     assert distances(np.array([[0, 0.05, 0.1]]), light)[0] == pytest.approx(0.05, abs=1e-3)
@@ -264,6 +269,15 @@ def test_assimp_finds_the_fbxs_bones_clips_and_colliders_in_centimetres(shipped,
     assert viewer.box_of("Door_1_LOD0") == pytest.approx(expected, abs=0.25)
     assert nodes["UCX_Door_1_LOD0_00"]["parent"] == "Door_1"
     assert viewer.box_of("Door_1") == pytest.approx(expected, abs=0.8)  # the bone, with its colliders
+
+
+def test_three_js_plays_two_of_the_fbxs_takes_at_once(shipped, viewer):
+    viewer.load(shipped(cabinet).with_suffix(".fbx"))
+    values, assembly = {"drawer_slide": 0.25, "door_hinge_1": 1.75}, cabinet()
+    for name in values:
+        viewer.play(f"Armature|{name}_open")
+    for names in (["Drawer", "Pull"], ["Door_1", "Knob_1"]):
+        assert viewer.box_of(f"{names[0]}_LOD0") == pytest.approx(100 * moved_box(assembly, names, values), abs=0.25)
 
 
 def test_names_survive_three_js_and_godot(workspace, viewer):
