@@ -151,9 +151,17 @@ def test_the_further_levels_have_a_half_and_a_fifth_of_the_triangles(shipped):
     assert np.divide(further, first) == pytest.approx([0.5, 0.2], rel=0.25)
 
 
-def test_a_grille_stays_open_at_the_coarsest_level(shipped):
-    first, _, last = (Glb(path).corners() for path in sorted(shipped(fan).parent.glob("*.glb")))
-    assert trimesh.triangles.area(last).sum() < 1.1 * trimesh.triangles.area(first).sum()
+def test_a_grille_stays_open_in_its_coarsest_version(blender, workspace):
+    wires = [cylinder((0.01 * n, 0, 0), (0.01 * n, 0, 0.2), 0.001, 8) for n in range(21)]
+    rails = [cylinder((0, 0, z), (0.2, 0, z), 0.001, 8) for z in (0, 0.07, 0.14, 0.2)]
+    assembly = assemble("grille", {"Grille": sum(wires + rails, Manifold())}, [])
+    (piece,) = pieces_of(workspace, blender, assembly, 1.0)
+    starts = np.random.default_rng(0).uniform((0, -1, 0), (0.2, -1, 0.2), (2000, 3))
+    full, coarsest = (
+        Rays(version.vertices[version.triangles]).escape(starts, np.tile((0, 1, 0), (2000, 1))).mean()
+        for version in (piece.versions[0], piece.versions[-1])
+    )
+    assert coarsest > 0.8 * full
 
 
 def test_faces_that_no_pose_reveals_are_dropped_and_a_sheet_gets_both_sides(shipped):
