@@ -1,13 +1,13 @@
 """How a flexible instance follows its ties: bones, and each vertex's weights on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.arrays import Array, Point, cross, unit
+from ..geometry.arrays import Array, Point, unit
 from ..geometry.transforms import IDENTITY, frame_along, transformed
 
 INFLUENCES = 4  # bones for each vertex, as game engines allow
@@ -31,19 +31,19 @@ class Bone(NamedTuple):
         return frame_along(along, np.array(self.head))
 
     def motion(self, poses: Poses) -> Array:
-        """4x4, from rest."""
+        """4x4, from rest; or a stack of them, for poses that are stacks."""
         own = poses.get(self.tie, IDENTITY)
         if not (self.target and self.tail):
             return own
         reached = transformed(np.array(self.tail), np.linalg.inv(own) @ poses.get(self.target, IDENTITY))
         before, after = np.subtract(self.tail, self.head), reached - self.head
-        scale = max(float(np.linalg.norm(after) / np.linalg.norm(before)), SHORTEST)
+        scale = np.maximum(np.linalg.norm(after, axis=-1) / np.linalg.norm(before), SHORTEST)[..., None, None]
         # Two half turns make the shortest swing from one direction to the other.
-        along, middle = unit(before), unit(unit(before) + unit(after) + 1e-9 * cross(unit(before), self.frame[:3, 0]))
-        swing = (2 * np.outer(middle, middle) - np.eye(3)) @ (2 * np.outer(along, along) - np.eye(3))
-        stretch = np.eye(4)
-        stretch[:3, :3] = swing @ (np.eye(3) + (scale - 1) * np.outer(along, along))
-        stretch[:3, 3] = self.head - stretch[:3, :3] @ self.head
+        along, middle = unit(before), unit(unit(before) + unit(after) + 1e-9 * self.frame[:3, 0])
+        swing = (2 * middle[..., None] * middle[..., None, :] - np.eye(3)) @ (2 * np.outer(along, along) - np.eye(3))
+        stretch = np.tile(IDENTITY, (*after.shape[:-1], 1, 1))
+        stretch[..., :3, :3] = swing @ (np.eye(3) + (scale - 1) * np.outer(along, along))
+        stretch[..., :3, 3] = self.head - stretch[..., :3, :3] @ self.head
         return np.asarray(own @ stretch)
 
 
@@ -92,10 +92,6 @@ class Skin:
         """For formats whose only bones are bodies."""
         ties = np.array([anchor.tie for anchor in self.anchors])
         return {tie: self.anchor_weights[:, ties == tie].sum(axis=1) for tie in dict.fromkeys(ties.tolist())}
-
-    def at(self, rows: Array) -> "Skin":
-        """Of some of its vertices."""
-        return replace(self, vertices=self.vertices[rows], weights=self.weights[rows])
 
 
 def limited(weights: Array) -> Array:

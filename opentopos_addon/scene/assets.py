@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import bpy
-from bpy.types import Collection, Material, Mesh, Object, Scene
+from bpy.types import Armature, Collection, Material, Mesh, Object, Scene
 
 from ...engine.substrate.files import digest
 from .tags import json_field, set_tag, tag_of
 
-Role = Literal["root", "part", "joint", "pivot"]
+Role = Literal["root", "part", "joint", "pivot", "skin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 FORMAT = 2  # of the tags; 0.1.0's have no number
 
@@ -100,7 +100,7 @@ class Asset:
             set_tag(obj, asset=asset_id)
         set_tag(self.collection, id=asset_id)
 
-    def add(self, role: Role, name: str, label: str | None = None, data: Mesh | None = None) -> Object:
+    def add(self, role: Role, name: str, label: str | None = None, data: Armature | Mesh | None = None) -> Object:
         obj = bpy.data.objects.new(label or name, data)
         set_tag(obj, asset=self.id, role=role, name=name, given_name=obj.name)
         self.collection.objects.link(obj)

@@ -11,7 +11,9 @@ from ...engine.substrate.files import digest
 from .assets import Asset
 from .meshes import read_array
 from .placement import is_moved
+from .skins import own_modifiers
 from .tags import TAG, json_field, mesh_of, set_tag, tag_of
+from .vertex_weights import has_own_weights
 
 # Blender adds and drops these as it likes, for as long as they are all zero.
 _OPTIONAL = {"material_index": np.int32, "sharp_edge": bool, "sharp_face": bool, "uv_seam": bool, ".uv_seam": bool}
@@ -55,12 +57,14 @@ def is_mesh_changed(asset: Asset, mesh: Mesh) -> bool:
 
 def is_reshaped(asset: Asset, obj: Object) -> bool:
     """Whether taking the workspace's mesh for this object would drop something of the user's."""
-    return bool(obj.vertex_groups) or is_moved(obj) or is_mesh_changed(asset, mesh_of(obj))
+    return is_moved(obj) or is_mesh_changed(asset, mesh_of(obj)) or has_own_weights(obj)
 
 
 def is_changed(asset: Asset, obj: Object) -> bool:
     """Whether the object shows anything other than the mesh that was loaded."""
-    return bool(obj.modifiers) or any(slot.link == "OBJECT" for slot in obj.material_slots) or is_reshaped(asset, obj)
+    return (
+        bool(own_modifiers(obj)) or any(slot.link == "OBJECT" for slot in obj.material_slots) or is_reshaped(asset, obj)
+    )
 
 
 def _settings(material: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -12,6 +13,7 @@ from .assets import ROLES, Asset
 from .migration import migrate
 from .own_objects import hand_over, objects_on_parts
 from .placement import children_in, stored_matrix
+from .skins import wire_skins
 from .tags import TAG, set_tag, tag_of
 
 Members = dict[tuple[str, str], Object]  # by role and name
@@ -75,7 +77,7 @@ def _separate(source: Asset, originals: Members, group: list[Object]) -> Asset:
         obj.parent, obj.matrix_parent_inverse = copy_of.get(obj.parent, obj.parent), inverse  # type: ignore[arg-type]
     asset = _new_asset(source, [*group, *(copy_of[obj] for obj in missing)])
     _copy_materials(source, asset)
-    for _ in rig.wire(asset):
+    for _ in chain(rig.wire(asset), wire_skins(asset)):
         pass
     return asset
 

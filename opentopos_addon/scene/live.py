@@ -20,9 +20,11 @@ from .changes import is_changed, is_material_changed
 from .joints import load_joint
 from .migration import migrate
 from .own_objects import hand_over, own_objects
-from .parts import Entry, PartMeshes, release_mesh, show_mesh
+from .parts import Entry, PartMeshes, bone_names, release_mesh, show_mesh
 from .placement import children_in, flattened, hang, nearest_part, place, scale_of, settle, stored_matrix
+from .skins import wire_skins
 from .tags import is_built, json_field, mesh_of, set_tag, tag_of
+from .vertex_weights import weigh_own
 
 SCENE_VERSION = 1
 
@@ -56,6 +58,7 @@ def sync_steps(asset: Asset, workspace: Workspace, data: Entry, settled: bool = 
     yield from rig.wire(asset)
     update.meshes.update_materials(update.agreed)
     yield from update.show_meshes()
+    yield from update.show_skins(workspace)
     yield from update.show_added()
     update.finish()
 
@@ -183,6 +186,16 @@ class _Update:
                 set_tag(obj, script=instance["script"] if instance["mesh"] else "")
                 yield
             self._follow_own_material(obj, instance["own_material"])
+
+    def show_skins(self, workspace: Workspace) -> Iterator[None]:
+        for name, obj in self.parts.items():
+            # A run shows boxes until it has built the parts again, and a part keeps its mesh and skin meanwhile.
+            if (instance := self.instances[name])["mesh"]:
+                set_tag(obj, bones=json.dumps(instance["bones"]) if bone_names(instance) else None)
+            if bone_names(instance) and is_built(obj) and obj.mode == "OBJECT":
+                to_file = stored_matrix(obj, "matrix").inverted() @ stored_matrix(obj, "rest")
+                weigh_own(obj, workspace.path(instance["mesh"]), bone_names(instance), to_file)
+        yield from wire_skins(self.asset)
 
     def _needs_mesh(self, obj: Object, instance: Entry) -> bool:
         """A mesh that the user has changed is replaced only once they have said so. Till then the other is offered."""

@@ -9,6 +9,7 @@ from ..context import current_context
 from . import rig
 from .assets import Asset
 from .placement import Children
+from .skins import unskin
 from .tags import TAG, tag_of
 
 MAX_NAME_LENGTH = 50
@@ -73,5 +74,6 @@ def hand_over(obj: Object) -> None:
     if aside := tag_of(obj).get("aside"):
         aside.use_fake_user = True
     rig.unwire(obj)
+    unskin(obj)
     del obj[TAG]
     obj.lock_location = obj.lock_rotation = obj.lock_scale = (False, False, False)

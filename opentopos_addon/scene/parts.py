@@ -18,9 +18,14 @@ from .materials import fill_material
 from .meshes import shade, unshaded_mesh
 from .placement import Children, flattened, place, stored_matrix
 from .tags import is_box, is_built, mesh_of, set_tag, tag_of
+from .vertex_weights import weigh_loaded
 
 Entry = dict[str, Any]
 BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+
+def bone_names(instance: Entry) -> list[str]:
+    return [bone["name"] for bone in instance.get("bones", ())]
 
 
 class PartMeshes:
@@ -35,8 +40,10 @@ class PartMeshes:
         return [self._names[key] for key in instance["materials"]] if instance["mesh"] else []
 
     def key(self, instance: Entry) -> str:
-        shape = instance["mesh"] or instance["box"]
-        return digest(self._asset.id, instance["part"], shape, instance["origin"], self._material_names(instance))
+        shape, bones = (instance["mesh"], bone_names(instance)) if instance["mesh"] else (instance["box"], [])
+        return digest(
+            self._asset.id, instance["part"], shape, instance["origin"], self._material_names(instance), *bones
+        )
 
     def box(self, instance: Entry) -> Mesh:
         key = self.key({**instance, "mesh": None})
@@ -69,6 +76,8 @@ class PartMeshes:
             return None
         if not tag_of(mesh)["shaded"]:
             shade(mesh, path)
+            if bones := bone_names(instance):
+                weigh_loaded(mesh, path, bones)
             set_tag(mesh, shaded=True)
             seal_mesh(mesh)
         return mesh

@@ -20,6 +20,7 @@ from .looks import MAPS, LookReader
 from .own_objects import objects_on_parts, own_objects, shown_objects
 from .placement import children_in, differ, is_moved, scale_of, stored_matrix
 from .reshaping import shape_of
+from .skins import own_modifiers, unbent
 from .tags import json_field, tag_of
 
 
@@ -125,10 +126,11 @@ class Reading:
         is_plain = obj.type == "MESH" and not obj.modifiers and not obj.is_instancer
         key = obj.data if is_plain else obj, matrix.tobytes(), *(slot.material for slot in obj.material_slots)
         if key not in self._shapes:
-            self._shapes[key] = shape_of(obj, matrix, self._depsgraph, naming)
+            with unbent(obj):
+                self._shapes[key] = shape_of(obj, matrix, self._depsgraph, naming)
             if getattr(obj.data, "shape_keys", None):
                 self.notes.append(f"{obj.name}: its shape keys are exported as they are mixed now.")
-            if obj.modifiers and not obj.evaluated_get(self._depsgraph).is_evaluated:
+            if own_modifiers(obj) and not obj.evaluated_get(self._depsgraph).is_evaluated:
                 self.notes.append(f"{obj.name} is disabled in viewports, so its modifiers are left out.")
         if mesh := self._shapes[key]:
             self.work["meshes"][name], self.meshes[mesh.digest] = mesh.digest, mesh

@@ -40,3 +40,8 @@ def distance_from_engine(assembly, values):
         np.abs(world_vertices(objects[name]) - assembly.world_mesh(name).transformed(motion).vertices).max()
         for name, motion in Mechanism(assembly).poses(values).items()
     )
+
+
+def shown_vertices(obj):
+    """With its modifiers."""
+    return world_vertices(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import os
 import shutil
 from contextlib import contextmanager
@@ -23,6 +24,14 @@ let gltf, renderer, room, frame;
 window.boxOf = name => {
     const box = new THREE.Box3().setFromObject(name ? gltf.scene.getObjectByName(name) : gltf.scene, true);
     return [box.min.toArray(), box.max.toArray()];
+};
+window.verticesOf = name => {
+    const points = [];
+    gltf.scene.getObjectByName(name).traverse(mesh => {
+        for (let index = 0; index < (mesh.geometry?.attributes.position.count ?? 0); index++)
+            points.push(mesh.localToWorld(mesh.getVertexPosition(index, new THREE.Vector3())).toArray());
+    });
+    return JSON.stringify(points);
 };
 window.play = (name, share) => {
     const clip = THREE.AnimationClip.findByName(gltf.animations, name), mixer = new THREE.AnimationMixer(gltf.scene);
@@ -86,6 +95,10 @@ class Viewer:
     def box_of(self, name=None):
         """The lowest and the highest corner, Y up."""
         return self._call("boxOf", name)
+
+    def vertices_of(self, name):
+        """As they are drawn, Y up."""
+        return json.loads(self._call("verticesOf", name))
 
     def play(self, clip, share=1.0):
         self._call("play", clip, share)

@@ -1,6 +1,6 @@
 """The motions that show a driver at work: what it requires moves first, and its followers go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ from ...geometry.arrays import Array, dots
 from ...geometry.transforms import quaternion, transformed
 from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
+from ...motion.skinning import Anchor
 
 STROKE_SECONDS = 1.5
 KEYS_PER_STROKE = 36
@@ -82,6 +83,24 @@ def _clip(name: str, mechanism: Mechanism, driver: Joint, stops: Sequence[Stop])
 def node_keys(motion: Motion, values: Array, pivot: Array, axes: Array) -> tuple[Array, Array]:
     """For a node at a joint's pivot: its shifts, and its turns as (x, y, z, w). `axes` takes the world's to its own."""
     matrices = motion.at(values)
-    turns = np.array([quaternion(turn) for turn in axes @ matrices[:, :3, :3] @ axes.T])[:, [1, 2, 3, 0]]
+    return (transformed(pivot, matrices) - pivot) @ axes.T, turn_keys(axes @ matrices[:, :3, :3] @ axes.T)
+
+
+def turn_keys(rotations: Array) -> Array:
+    """As (x, y, z, w), each on the same side as the one before."""
+    turns = np.array([quaternion(turn) for turn in rotations])[:, [1, 2, 3, 0]]
     turns[1:] *= np.cumprod(np.where(dots(turns[1:], turns[:-1]) < 0, -1, 1))[:, None]
-    return (transformed(pivot, matrices) - pivot) @ axes.T, turns
+    return turns
+
+
+def anchor_keys(mechanism: Mechanism, anchors: Sequence[Anchor], tracks: Mapping[str, Array]) -> dict[int, Array]:
+    """By index, for the anchors that stretch or swing: their (keys, 4, 4) frames, as their ties see them at rest."""
+    ties = {anchor.tie for anchor in anchors if anchor.bone.target}
+    poses, keys = {tie: mechanism.relative(tie, mechanism.assembly.root, tracks) for tie in ties}, {}
+    for number, (tie, frame, bone) in enumerate(anchors):
+        if (
+            bone.target
+            and np.abs((frames := np.linalg.inv(poses[tie]) @ bone.motion(poses) @ frame) - frame).max() > 1e-7
+        ):
+            keys[number] = frames
+    return keys

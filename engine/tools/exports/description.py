@@ -54,6 +54,11 @@ def _part(model: Model, name: str) -> dict[str, Any]:
         "mass": _rounded(link.inertial.mass),
         "origin_xyz": point_of(link.pivot),
         "bounds": [point_of(corner) for corner in bounds],
+        **(
+            {"ties": [model.links[tie].name for tie in one.skin.tie_weights]}
+            if (one := model.skinned.get(name))
+            else {}
+        ),
     }
 
 

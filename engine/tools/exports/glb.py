@@ -1,5 +1,6 @@
 """artifacts/object.glb: a node for every instance, joint and site, PBR materials, and each driver's animation."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,14 @@ from ...geometry.transforms import quaternion
 from ...motion.mechanism import Mechanism
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
+from ..flexible.skins import skins_of
 from ..render.textures import texture_maps
 from .animation import round_trip
 from .frames import Y_UP, pivots_of, proper_matrix
 from .gltf import VERTEX_DATA, Gltf
 from .gltf_materials import add_material
 from .gltf_nodes import NodeNames, add_clip, joint_extras
+from .gltf_skins import GltfSkins, weight_attributes
 from .model import label_of
 from .stamps import Export, unless_current
 from .surfaces import Surface, material_names, surfaces_of
@@ -43,6 +46,7 @@ class _Writer:
         self.materials: dict[tuple[Material, int], int] = {}
         self.meshes: dict[tuple[object, ...], int] = {}
         self.nodes: dict[str, int] = {}
+        self.skins = skins_of(workspace, assembly)
 
     def document(self) -> Gltf:
         parents, names = {joint.child: joint.parent for joint in self.assembly.joints}, NodeNames(self.assembly)
@@ -50,7 +54,7 @@ class _Writer:
             above = self.rotations[parents[name]] if name in parents else np.eye(3)
             w, x, y, z = quaternion(Y_UP @ above.T @ self.rotations[name] @ Y_UP.T).tolist()
             fields: dict[str, Any] = {"rotation": [x, y, z, w]} if w < 1 - 1e-14 else {}
-            if self.surfaces[name]:
+            if self.surfaces[name] and name not in self.skins:
                 fields["mesh"] = self._mesh(name)
             fields["extras"] = {"label": label_of(instance.part)}
             self.nodes[name] = self.gltf.add("nodes", name=names[name], **fields)
@@ -63,10 +67,23 @@ class _Writer:
             node = self.gltf.add("nodes", name=names[joint.name], children=[self.nodes[joint.child]], **fields)
             self.gltf.attach(self.nodes[joint.parent], node)
             places[joint.name] = node, pivot, axes
-        self.gltf.add("scenes", name=names.whole, nodes=[self.nodes[self.assembly.root]])
+        holders = {name: (node, self.pivots[name], Y_UP @ self.rotations[name].T) for name, node in self.nodes.items()}
+        skins = GltfSkins(self.gltf, mechanism, holders)
+        skinned = [skins.add(names[name], skin, self._skinned(name)) for name, skin in self.skins.items()]
+        self.gltf.add("scenes", name=names.whole, nodes=[self.nodes[self.assembly.root], *skinned])
         for driver in mechanism.drivers:
-            add_clip(self.gltf, mechanism, round_trip(mechanism, driver), places)
+            add_clip(self.gltf, mechanism, clip := round_trip(mechanism, driver), places)
+            skins.add_keys(clip)
         return self.gltf
+
+    def _skinned(self, instance: str) -> list[dict[str, Any]]:
+        skin, primitives = self.skins[instance], []
+        for surface in self.surfaces[instance]:
+            normals = surface.normals @ self.rotations[instance].T
+            placed = replace(surface, vertices=skin.vertices[surface.sources], normals=normals)
+            primitives.append(self._primitive(placed, np.zeros(3)))
+            primitives[-1]["attributes"] |= weight_attributes(self.gltf, skin.anchor_weights[surface.sources])
+        return primitives
 
     def _add_sites(self, instance: str, names: NodeNames) -> None:
         axes = Y_UP @ self.rotations[instance].T

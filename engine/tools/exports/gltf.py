@@ -12,7 +12,7 @@ from ...geometry.arrays import Array
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 _COMPONENTS = {"<u2": 5123, "<u4": 5125, "<f4": 5126}
-_SHAPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
+_SHAPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
 class Gltf:

@@ -44,6 +44,7 @@ class MeshFiles:
         self._contents: dict[str, Callable[[], bytes]] = {}
         self._counts: Counter[str] = Counter()
         self.visuals: dict[str, list[tuple[str, Material]]] = {}
+        self.patches: dict[str, list[tuple[str, Material]]] = {}
         self.hulls: dict[str, list[str | None]] = {}  # for each collider; None for a primitive
         self.textures: dict[Material, str] = {}
         for material in model.materials:
@@ -55,6 +56,7 @@ class MeshFiles:
             if id(link.surfaces) not in shared:
                 shared[id(link.surfaces)] = [self._add_visual(link.part, s) for s in link.surfaces if _has_area(s)]
             self.visuals[name] = shared[id(link.surfaces)]
+            self.patches[name] = [self._add_visual(link.part, patch) for patch in link.patches if _has_area(patch)]
             self.hulls[name] = [self._add_hull(link.part, one.mesh) if one.mesh else None for one in link.colliders]
 
     def _add_library(self, material: Material) -> str:

@@ -18,6 +18,7 @@ from ..physics.primitives import Collider
 from .description import write_description
 from .markup import add, spelt, to_text
 from .mesh_files import MeshFiles
+from .mjcf_skins import add_skins
 from .model import Model, model_of
 from .stamps import Export, unless_current
 
@@ -46,6 +47,7 @@ def mjcf_document(model: Model, files: MeshFiles) -> Element:
     _add_defaults(add(root, "default"), model.name)
     _add_assets(add(root, "asset"), model, files)
     _add_bodies(add(root, "worldbody"), model, files)
+    add_skins(add(root, "deformable"), model)
     contact = add(root, "contact")
     for a, b in model.contacts.excluded:
         add(contact, "exclude", body1=model.links[a].name, body2=model.links[b].name)

@@ -19,12 +19,14 @@ from ...geometry.transforms import frame_along
 from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
 from ...substrate.workspace import Workspace
+from ..flexible.skins import skins_of
 from ..physics.colliders import colliders_of
 from ..physics.dynamics import Behaviour, joint_behaviours
 from ..physics.exclusions import Contacts, contacts_of
 from ..physics.mass import Inertial, combined, world_inertials
 from ..physics.primitives import Collider
 from .frames import FLIP, identifier, is_mirrored, link_frames, proper_matrix, unused
+from .skinned_links import Skinned, patches_of
 from .stamps import asset_key
 from .surfaces import Surface, material_names, surfaces_of
 
@@ -41,7 +43,8 @@ class Link:
     frame: Array  # 4x4, in the world at rest
     placement: Array  # 4x4, from its surfaces and colliders to its frame; never mirrors
     inertial: Inertial  # in its frame
-    surfaces: list[Surface]
+    surfaces: list[Surface]  # none if it is skinned
+    patches: list[Surface]  # of the skinned instances that it holds, for formats that can't skin
     colliders: list[Collider]
     sites: list[Site]  # in the world at rest
     material: Material  # the one that covers most of it, which gives its friction
@@ -75,6 +78,7 @@ class Model:
     behaviours: dict[str, Behaviour]
     contacts: Contacts
     notes: list[str]
+    skinned: dict[str, Skinned]
 
     @cached_property
     def with_mimics(self) -> Mechanism:
@@ -136,6 +140,8 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
     mechanism, frames, surfaces = Mechanism(assembly), link_frames(assembly), surfaces_of(workspace, assembly)
     colliders, inertials = colliders_of(workspace, assembly), world_inertials(workspace, assembly)
     joints = {joint.child: joint for joint in assembly.joints}
+    skinned = {name: Skinned(skin, surfaces[name]) for name, skin in skins_of(workspace, assembly).items()}
+    patches = patches_of(assembly, skinned)
     links, notes, main = {}, [], dict[int, Material]()
     for name in mechanism.body_of:
         instance, into_frame, alias = assembly.instances[name], np.linalg.inv(frames[name]), assembly.design.alias(name)
@@ -153,7 +159,8 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
             frame=frames[name],
             placement=into_frame @ proper_matrix(instance),
             inertial=inertials[name].transformed(into_frame),
-            surfaces=surfaces[name],
+            surfaces=[] if name in skinned else surfaces[name],
+            patches=patches[name],
             colliders=[each.transformed(FLIP) if is_mirrored(instance) else each for each in colliders[name]],
             sites=instance.sites,
             material=main.get(id(surfaces[name])) or assembly.material(name),
@@ -167,7 +174,7 @@ def _build(workspace: Workspace, assembly: Assembly) -> Model:
     name, behaviours = identifier(assembly.design.robot_name), joint_behaviours(mechanism, inertials)
     if falling := [joint for joint, own in behaviours.items() if own.falls]:
         notes.append(f"With the `dynamics` that the design states, gravity moves {listing(falling)} from rest.")
-    return Model(name, mechanism, links, material_names(surfaces), behaviours, contacts, notes)
+    return Model(name, mechanism, links, material_names(surfaces), behaviours, contacts, notes, skinned)
 
 
 def _area(surface: Surface) -> float:

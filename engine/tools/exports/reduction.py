@@ -19,11 +19,11 @@ from .surfaces import material_names, surfaces_of
 
 
 def within_budget(blender: Blender, workspace: Workspace, model: Model, budget: int) -> Model:
-    """A person's own meshes stay whole, since their UV maps would be lost."""
+    """A person's own meshes stay whole, since their UV maps would be lost; and so do those that bend."""
     assembly = model.mechanism.assembly
     if sum(len(mesh.triangles) for mesh in assembly.meshes.values()) <= budget:
         return model
-    built = {name: mesh for name, mesh in assembly.meshes.items() if not mesh.uv_maps and not mesh.colors}
+    built = {name: mesh for name, mesh in assembly.rigid.meshes.items() if not mesh.uv_maps and not mesh.colors}
     kept = sum(len(mesh.triangles) for name, mesh in assembly.meshes.items() if name not in built)
     pieces = pieces_of(workspace, blender, replace(assembly, meshes=built), diagonal_of(assembly))
     costs = sorted({0.0, *(version.cost for piece in pieces for version in piece.versions)})
@@ -37,7 +37,7 @@ def within_budget(blender: Blender, workspace: Workspace, model: Model, budget: 
             shared[key] = _shaded([piece.within(cost) for piece in pieces if piece.instance == name], built[name])
         meshes[name] = shared[key]
     surfaces = surfaces_of(workspace, replace(assembly, meshes=meshes))
-    links = {name: replace(link, surfaces=surfaces[name]) for name, link in model.links.items()}
+    links = model.links | {name: replace(model.links[name], surfaces=surfaces[name]) for name in built}
     return replace(model, links=links, materials=material_names(surfaces))
 
 

@@ -1,6 +1,7 @@
 """`--for robosuite`: the MJCF in the layout that `MujocoXMLObject` reads."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from .markup import add, to_text
 from .mesh_files import MeshFiles
 from .mjcf import mjcf_document
 from .model import Model
+from .skinned_links import patch_notes
 from .stamps import Export
 
 NOTE = "robosuite's tasks drop an object's constraints: after making one, call `task.equality.extend(obj.equality)`."
@@ -20,7 +22,12 @@ NOTE = "robosuite's tasks drop an object's constraints: after making one, call `
 def export_for_robosuite(workspace: Workspace, model: Model, folder: Path) -> Export:
     assembly = model.mechanism.assembly
     files = MeshFiles(workspace, model)
-    root = mjcf_document(model, files)
+    # Its tasks would drop the skins.
+    files.visuals = {name: visuals + files.patches[name] for name, visuals in files.visuals.items()}
+    root, notes = (
+        mjcf_document(replace(model, skinned={}), files),
+        model.notes + patch_notes(model.skinned, "robosuite"),
+    )
     # Its tasks drop the excluded pairs too, so a bit of the asset's own switches all self-collision off.
     bit = 1 << (1 + zlib.crc32(model.name.encode()) % 30)
     visual, collision = root.findall("default/default/geom")
@@ -38,4 +45,4 @@ def export_for_robosuite(workspace: Workspace, model: Model, folder: Path) -> Ex
         add(outer, "site", name=f"{name}_site", pos=position, size=0.005, rgba=(0, 0, 0, 0))
     companions = [*files.write(folder), write_description(model, folder)]
     write_file(folder / "object.xml", to_text(root))
-    return Export(folder / "object.xml", [*model.notes, *[NOTE] * len(root.findall("equality"))], [], companions)
+    return Export(folder / "object.xml", [*notes, *[NOTE] * len(root.findall("equality"))], [], companions)

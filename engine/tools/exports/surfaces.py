@@ -31,6 +31,7 @@ class Surface:
     uv_maps: list[Array]  # each (V, 2): all of the mesh's, as they are
     uv_index: int  # the one that its material uses
     colors: list[Array]  # each (V, 4)
+    sources: Array  # (V,): the mesh's vertex that each is
 
 
 def _exported(workspace: Workspace, material: Material) -> Material:
@@ -73,7 +74,8 @@ def _surfaces(workspace: Workspace, mesh: Mesh, looks: tuple[Material, ...], mir
     for group in sorted(set(groups)):
         if f"corners{group}" in arrays:
             corners, triangles = arrays[f"corners{group}"], arrays[f"triangles{group}"][:, :: -1 if mirrored else 1]
-            geometry = mesh.vertices[arrays[f"vertices{group}"]] * flip, corners[:, :3] * flip
+            sources = arrays[f"vertices{group}"]
+            geometry = mesh.vertices[sources] * flip, corners[:, :3] * flip
             ends = 3 + np.cumsum([0, *[2] * max(len(mesh.uv_maps), 1), *[4] * len(mesh.colors)])
             layers = np.split(corners, ends, axis=1)[1:-1]
             uv_maps, colors = ([layer for layer in layers if layer.shape[1] == width] for width in (2, 4))
@@ -81,7 +83,7 @@ def _surfaces(workspace: Workspace, mesh: Mesh, looks: tuple[Material, ...], mir
             index = list(mesh.uv_maps).index(looks[group].uv_map) if looks[group].uv_map in mesh.uv_maps else 0
             uvs = (uv_maps[index] * look.uv_scale + look.uv_offset).astype(np.float32)
             name = digest(key, group, mirrored, index, look.uv_scale, look.uv_offset)
-            surfaces.append(Surface(name, looks[group], *geometry, uvs, triangles, uv_maps, index, colors))
+            surfaces.append(Surface(name, looks[group], *geometry, uvs, triangles, uv_maps, index, colors, sources))
     return surfaces
 
 

@@ -18,7 +18,7 @@ LIGHT = unit(np.array([-0.3, -0.5, 0.8]))
 
 def thumbnail(model: Model) -> bytes:
     """A PNG."""
-    surfaces = [(link, surface) for link in model.links.values() for surface in link.surfaces]
+    surfaces = [(link, surface) for link in model.links.values() for surface in link.surfaces + link.patches]
     pixels = np.zeros((PIXELS, PIXELS, 4), np.uint8)
     if surfaces:
         placed = [(transformed(s.vertices, link.frame @ link.placement) @ VIEW.T)[s.triangles] for link, s in surfaces]

@@ -21,6 +21,7 @@ from .description import write_description
 from .markup import add, to_text
 from .mesh_files import MeshFiles
 from .model import Model, model_of
+from .skinned_links import patch_notes
 from .stamps import Export, unless_current
 
 MAX_LINKS = 128  # PyBullet fails beyond this
@@ -40,6 +41,7 @@ class Urdf:
 
     def __init__(self, model: Model, files: MeshFiles, merged: bool = False, prefix: str = "") -> None:
         self._model, self._files, self._prefix, self.notes = model, files, prefix, list(model.notes)
+        self.notes += patch_notes(model.skinned, "URDF")
         mechanism, sites = model.mechanism, sum(len(link.sites) for link in model.links.values())
         if not merged and len(model.links) + sites > MAX_LINKS and len(mechanism.bodies) < len(model.links):
             merged = True
@@ -82,7 +84,7 @@ class Urdf:
         for name in instances:
             link = model.links[name]
             placement = link.offset_in(first) @ link.placement
-            for file, material in files.visuals[name]:
+            for file, material in files.visuals[name] + files.patches[name]:
                 visual = _add_shape(element, "visual", placement, "mesh", filename=self._prefix + file)
                 add(add(visual, "material", name=model.materials[material]), "color", rgba=material.color)
             for collider, hull in zip(link.colliders, files.hulls[name], strict=True):

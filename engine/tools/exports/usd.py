@@ -19,6 +19,7 @@ from ..render.textures import texture_maps
 from .description import write_description
 from .frames import unused
 from .model import Link, Model, model_of, plain
+from .skinned_links import patch_notes
 from .stamps import Export, unless_current
 from .thumbnail import thumbnail
 from .usd_looks import add_labels, add_material, add_mesh, add_surface, packaged_name
@@ -37,7 +38,7 @@ def export_usd(workspace: Workspace, assembly: Assembly) -> Export:
         write_file(path.parent / THUMBNAIL, thumbnail(model))
         companions = [path.parent / THUMBNAIL, write_description(model, path.parent)]
         write_file(path, package({"object.usda": stage.text().encode(), **images}))
-        return Export(path, companions=companions)
+        return Export(path, patch_notes(model.skinned, "The USD"), companions=companions)
 
     return unless_current(workspace, assembly, "object.usdz", write)
 
@@ -125,7 +126,7 @@ class _Stage:
     def _instance(self, prim: Prim, link: Link) -> None:
         add_labels(prim, "class", link.label)
         sites = [site.name for site in link.sites]
-        for index, surface in enumerate(link.surfaces):
+        for index, surface in enumerate(link.surfaces + link.patches):
             add_surface(prim, unused(f"visual_{index}", sites), surface, self._materials[surface.material])
         for index, collider in enumerate(link.colliders):
             shape = _collider(prim, unused(f"collider_{index}", sites), collider)

@@ -51,6 +51,11 @@ class Viewer:
         self._frames = {body: scene.add_frame(f"/asset/{body}", show_axes=False) for body in model.mechanism.bodies}
         for name, link in model.links.items():
             self._add_link(f"/asset/{model.mechanism.body_of[name]}/{name}", link)
+        self._skinned = [
+            (one.skin, s.sources, self._add_skinned(name, n, s))
+            for name, one in model.skinned.items()
+            for n, s in enumerate(one.surfaces)
+        ]
         gui.add_markdown(f"{kilograms(model.mass)}, {counted(len(self._layers['Colliders']), 'collider')}")
         for title in self._layers:
             self._add_switch(title)
@@ -77,6 +82,15 @@ class Viewer:
                 ),
                 scene.add_label(f"{path}/labels/{site.name}", f"{site.name} ({site.kind})", position=tip),
             ]
+
+    def _add_skinned(self, name: str, number: int, surface: Surface) -> Any:
+        """In its plain colour, since a mesh whose vertices change takes no textures."""
+        vertices, color = self._model.skinned[name].skin.vertices[surface.sources], surface.material.color[:3]
+        mesh = self._server.scene.add_mesh_simple(
+            f"/skins/{name}/{number}", vertices, surface.triangles, color=color, side="double"
+        )
+        self._layers["Looks"].append(mesh)
+        return mesh
 
     def _glb(self, surfaces: list[Surface]) -> bytes:
         """With Z up, as the page has it."""
@@ -124,3 +138,5 @@ class Viewer:
             poses = mechanism.poses(values)
             for body, frame in self._frames.items():
                 frame.wxyz, frame.position = _pose(poses[body]).values()
+            for skin, sources, mesh in self._skinned:
+                mesh.vertices = skin.posed(poses)[sources].astype(np.float32)

@@ -28,13 +28,22 @@ FEW_ROWS = 10  # where triangles are counted
 
 
 def bendable_meshes(assembly: Assembly) -> dict[str, Mesh]:
-    """With rows enough to bend, by instance. A person's mesh stays as it is, and one that only stretches needs none."""
+    """With rows enough to bend, by instance. A person's mesh stays as it is."""
     rows, meshes, shared = FEW_ROWS if assembly.design.triangles else ROWS, {}, dict[str, Mesh]()
     for name in assembly.flexible:
-        if (mesh := assembly.meshes.get(name)) and not mesh.authored and ends_of(assembly, name) is None:
-            length = max(float(np.linalg.norm(np.ptp(mesh.bounds, axis=0))) / rows, assembly.tolerance)
+        if (
+            (mesh := assembly.meshes.get(name))
+            and not mesh.authored
+            and (length := row_length(assembly, name, rows)) < np.inf
+        ):
             meshes[name] = shared[mesh.digest] = shared.get(mesh.digest) or subdivided_mesh(mesh, length)
     return meshes
+
+
+def row_length(assembly: Assembly, name: str, rows: int) -> float:
+    """The longest edge of a flexible instance. One that only stretches needs no rows."""
+    diagonal = float(np.linalg.norm(np.ptp(assembly.meshes[name].bounds, axis=0)))
+    return max(diagonal / rows, assembly.tolerance) if ends_of(assembly, name) is None else np.inf
 
 
 def posed_vertices(workspace: Workspace, assembly: Assembly, poses: Poses) -> dict[str, Array]:

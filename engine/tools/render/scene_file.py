@@ -10,9 +10,11 @@ from ...asset.design import Joint
 from ...asset.materials import Material
 from ...geometry.mesh import Mesh
 from ...geometry.quads import quads_of
+from ...motion.skinning import Skin, influences
 from ...substrate.cache import Cache
 from ...substrate.files import digest, write_file, write_json
 from ...substrate.workspace import Workspace
+from ..flexible.skins import skins_of
 from .textures import mesh_uvs, texture_maps
 from .weathering import weathered
 
@@ -40,22 +42,37 @@ def _material_key(workspace: Workspace, entry: dict[str, Any]) -> str:
     return digest(entry, workspace.path(picture).read_bytes() if picture.startswith("src/") else b"")
 
 
-def _display_mesh(workspace: Workspace, mesh: Mesh, materials: Sequence[Material], editable: bool) -> str:
-    key = mesh.digest, [material.tile_size for material in materials], editable
+def _display_mesh(
+    workspace: Workspace, mesh: Mesh, materials: Sequence[Material], editable: bool, skin: Skin | None
+) -> str:
+    weights = dict(zip(("bones", "weights"), influences(skin.weights), strict=True)) if skin else {}
+    key = (
+        mesh.digest,
+        [material.tile_size for material in materials],
+        editable,
+        *(a.tobytes() for a in weights.values()),
+    )
     path = Cache(workspace, "display").path(key, ".npz")
     if not path.is_file():
         mesh = replace(mesh, uv_maps=mesh.uv_maps or {"UVMap": mesh_uvs(mesh, materials)})
         faces = {"quads": quads_of(mesh, [*mesh.uv_maps.values(), *mesh.colors.values()])} if editable else {}
-        write_file(path, mesh.to_bytes(**faces))
+        write_file(path, mesh.to_bytes(**faces, **weights))
     return workspace.relative(path)
+
+
+def _bones(skin: Skin) -> list[dict[str, Any]]:
+    """One that doesn't stretch has its tie's name."""
+    return [
+        {"name": f"stretch {n}" if bone.target else bone.tie, **bone._asdict()} for n, bone in enumerate(skin.bones)
+    ]
 
 
 def appearance(
     workspace: Workspace, assembly: Assembly, names: Sequence[str], editable: bool = False
 ) -> dict[str, Any]:
-    """The scene's `materials` and `instances`, for the instances named. An `editable` mesh has quads."""
+    """The scene's `materials` and `instances`, for the instances named. An `editable` mesh has quads and weights."""
     keys: dict[Material, str] = {}
-    entries, instances = {}, []
+    entries, instances, skins = {}, [], skins_of(workspace, assembly) if editable else {}
     for name in names:
         instance, mesh = assembly.instances[name], assembly.meshes.get(name)
         part, materials = instance.part, assembly.materials(name)
@@ -72,7 +89,8 @@ def appearance(
                 "part": part.name,
                 "matrix": instance.matrix.tolist(),
                 "box": {"center": list(part.world_xyz), "extents": list(part.world_extents)},
-                "mesh": _display_mesh(workspace, mesh, materials, editable) if mesh else None,
+                "mesh": _display_mesh(workspace, mesh, materials, editable, skins.get(name)) if mesh else None,
+                "bones": _bones(skins[name]) if name in skins else [],
                 "materials": [keys[material] for material in materials],
             }
         )

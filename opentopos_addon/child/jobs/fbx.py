@@ -8,10 +8,12 @@ from typing import Any
 
 import addon_utils
 import bpy
+import numpy as np
 from mathutils import Matrix, Vector
 
 from ...scene.materials import material_from
 from ...scene.meshes import mesh_from_file
+from ...scene.vertex_weights import set_weights
 
 ARMATURE = "Armature"  # by this name Unreal knows that the object is no bone
 BONE_LENGTH = 5
@@ -23,10 +25,13 @@ def run(arguments: dict[str, Any]) -> dict[str, Any]:
     addon_utils.enable("io_scene_fbx")
     context: Any = bpy.context
     context.scene.unit_settings.scale_length, context.scene.render.fps = 0.01, arguments["rate"]
-    armature, materials = _armature(arguments["bodies"]), _materials(arguments["name"], arguments["textures"])
+    armature = _armature([*arguments["bodies"], *(bone for skin in arguments["skins"] for bone in skin["bones"])])
+    materials = _materials(arguments["name"], arguments["textures"])
+    for skin in arguments["skins"]:
+        _add_meshes(skin, armature, materials, skinned=True)
     colliders = []
     for body in arguments["bodies"]:
-        _add_meshes(body, armature, materials)
+        _add_meshes(body, armature, materials, skinned=len(armature.data.bones) <= MOST_SKINNED_BONES)
         for number, (points, triangles) in enumerate(body["colliders"]):
             name = f"UCX_{body['name'][:48]}_LOD0_{number:02}"
             colliders.append(_on_bone(name, bpy.data.meshes.new(name), armature, body["name"], (0, 0, 0)))
@@ -88,13 +93,15 @@ def _object(name: str, data: Any, parent: Any = None) -> Any:
 
 
 def _armature(bodies: list[dict[str, Any]]) -> Any:
-    """Every bone points along Y, so that its axes are the file's."""
+    """A body's bone points along Y, so that its axes are the file's."""
     context: Any = bpy.context
     context.view_layer.objects.active = armature = _object(ARMATURE, bpy.data.armatures.new(ARMATURE))
     bpy.ops.object.mode_set(mode="EDIT")
     for body in bodies:
         bone = armature.data.edit_bones.new(body["name"])
         bone.head, bone.tail = body["pivot"], Vector(body["pivot"]) + Vector((0, BONE_LENGTH, 0))
+        if "axes" in body:
+            bone.matrix = Matrix.Translation(body["pivot"]) @ Matrix(body["axes"]).to_4x4()
         bone.parent = armature.data.edit_bones.get(body["parent"] or "")
     bpy.ops.object.mode_set(mode="OBJECT")
     return armature
@@ -118,11 +125,10 @@ def _materials(name: str, textures: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _add_meshes(body: dict[str, Any], armature: Any, materials: dict[str, Any]) -> None:
+def _add_meshes(body: dict[str, Any], armature: Any, materials: dict[str, Any], skinned: bool) -> None:
     """Unity groups levels by their names, and Unreal by their parent's type."""
     if not body["meshes"]:
         return
-    skinned = len(armature.data.bones) <= MOST_SKINNED_BONES
     label = f"{body['name']}_LODs"
     group = _object(label, None) if skinned else _on_bone(label, None, armature, body["name"], (0, 0, 0))
     group["fbx_type"] = "LodGroup"
@@ -134,8 +140,12 @@ def _add_meshes(body: dict[str, Any], armature: Any, materials: dict[str, Any]) 
         for kind in body["materials"][lod]:
             mesh.materials.append(materials[kind])
         thing = _object(name, mesh, group)
-        if skinned:
+        if "weights" in body:
+            with np.load(body["weights"][lod]) as arrays:
+                set_weights(thing, [bone["name"] for bone in body["bones"]], *arrays.values())
+        elif skinned:
             thing.vertex_groups.new(name=body["name"]).add(range(len(mesh.vertices)), 1, "REPLACE")
+        if skinned:
             thing.modifiers.new(ARMATURE, "ARMATURE").object = armature
 
 
@@ -144,8 +154,8 @@ def _add_take(armature: Any, name: str, keys: dict[str, list[list[float]]], step
     for bone_name, rows in keys.items():
         bone = armature.pose.bones[bone_name]
         for number, row in enumerate(rows):
-            bone.location, bone.rotation_quaternion = row[:3], row[3:]
-            for path in ("location", "rotation_quaternion"):
+            bone.location, bone.rotation_quaternion, bone.scale = row[:3], row[3:7], row[7:] or (1, 1, 1)
+            for path in ("rotation_quaternion", "scale" if row[7:] else "location"):
                 bone.keyframe_insert(path, frame=number * step)
         bone.matrix_basis = Matrix()
     armature.animation_data.action = None

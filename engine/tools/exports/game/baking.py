@@ -1,5 +1,6 @@
 """The atlas's pictures. Each texel looks at its body's full mesh from just outside, and keeps what it sees."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -12,7 +13,6 @@ from ....geometry.hulls import area_vectors
 from ....geometry.rays import Rays, scattered, sphere_points
 from ....geometry.shading import interpolated, tangents_of
 from ....geometry.transforms import transformed
-from ....motion.mechanism import Mechanism
 from ....substrate.progress import counting
 from ....substrate.workspace import Workspace
 from ...render.atlas import Texels
@@ -21,6 +21,7 @@ from ...render.textures import to_bytes
 from ..frames import proper_matrix
 from ..surfaces import Surface, surfaces_of
 from .layout import Primitive
+from .rig import Rig, drawn_with
 
 # As shares of the diagonal.
 LIFT = 2e-5
@@ -30,21 +31,24 @@ BACK_FACES = 3  # that a ray passes through before it gives up
 
 def baked(
     workspace: Workspace,
-    mechanism: Mechanism,
+    rig: Rig,
     primitives: Sequence[Primitive],
     open_meshes: set[str],
     size: int,
     diagonal: float,
 ) -> dict[str, Image.Image]:
     """By role: base_color, normal, orm (occlusion, roughness, metalness), unity_mask and, if any, emission."""
-    assembly, surfaces = mechanism.assembly, surfaces_of(workspace, mechanism.assembly)
+    assembly, members = rig.mechanism.assembly, defaultdict(list)
+    surfaces = surfaces_of(workspace, assembly)
+    for instance, holder in drawn_with(rig).items():
+        members[holder].append(instance)
     sampler_of = cache(partial(Sampler, workspace))
 
     @cache
     def full_mesh(body: str, clear: bool) -> _FullMesh:
         placed = [
             (surface, proper_matrix(assembly.instances[name]), name in open_meshes)
-            for name in mechanism.bodies[body]
+            for name in members[body]
             for surface in surfaces[name]
             if surface.material.see_through == clear
         ]

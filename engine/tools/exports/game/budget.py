@@ -15,6 +15,7 @@ from .decimation import DEFAULT_ERROR, Piece, Version
 from .visibility import exposures, revealing_poses
 
 LOD_SHARES = (0.5, 0.2)  # of LOD 0's triangles
+GLIMPSED = 0.01
 MOST_TRIANGLES = 200_000  # whatever the budget: more would find no room in the atlas
 
 
@@ -82,9 +83,13 @@ class Levels:
             front = version.triangles[:, :: -1 if is_mirrored(instance) else 1]
             shown_sides = [front] if piece.closed and not piece.glazed else [front, front[:, ::-1]]
             sides += [(piece, version, vertices, side) for side in shown_sides]
-        faces = [(piece.instance, vertices[triangles], piece.clear) for piece, _, vertices, triangles in sides]
+        faces = [
+            (piece.instance, vertices[triangles], piece.clear or piece.bends) for piece, _, vertices, triangles in sides
+        ]
         level, self._shown = [], dict.fromkeys(self._pieces, 0.0)
         for (piece, version, vertices, triangles), found in zip(sides, exposures(faces, self._poses), strict=True):
+            if piece.bends:  # so it hides nothing for certain, and any of it may show
+                found[found == 0] = GLIMPSED
             if (shown := found > 0).any():
                 self._shown[piece] += float(shown.mean())
                 level.append(Patch(piece, *compacted(vertices, triangles[shown]), found[shown], version.error))

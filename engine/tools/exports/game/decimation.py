@@ -1,6 +1,6 @@
 """Each mesh at ever fewer triangles, with the measured error of every version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,11 +14,13 @@ from ....geometry.bounds import bounds_around
 from ....geometry.mesh import Mesh
 from ....geometry.rays import Rays
 from ....geometry.solids import WELD_DISTANCE
+from ....geometry.subdivision import subdivided
 from ....motion.joint_tree import JointTree
 from ....substrate.blender import Blender
 from ....substrate.cache import Cache, load_arrays, save_arrays
 from ....substrate.progress import counting
 from ....substrate.workspace import Workspace
+from ...flexible.skins import FEW_ROWS, row_length
 
 # Errors are shares of the asset's diagonal.
 DEFAULT_ERROR = 0.002  # under a pixel where the asset fills 512
@@ -46,6 +48,7 @@ class Piece:
     closed: bool  # the instance is, and wound outwards, so that only one side of a face can show
     glazed: bool  # it is open where glass joins it, and one sees its inside through that
     versions: list[Version]  # the full mesh first
+    bends: bool = False
 
     def within(self, cost: float) -> Version:
         return next(version for version in self.versions[::-1] if version.cost <= cost)
@@ -62,8 +65,19 @@ def pieces_of(workspace: Workspace, blender: Blender, assembly: Assembly, diagon
         clear = tuple(material.see_through for material in assembly.materials(name))
         if (key := (mesh.digest, clear)) not in made:
             made[key] = _split(Cache(workspace, "exports"), blender, mesh, clear, mating[mesh.digest], diagonal)
-        pieces += [Piece(name, *fields) for fields in made[key]]
+        own = [Piece(name, *fields) for fields in made[key]]
+        pieces += [_bendable(piece, assembly) for piece in own] if name in assembly.flexible else own
     return pieces
+
+
+def _bendable(piece: Piece, assembly: Assembly) -> Piece:
+    """Decimation at rest drops the rows that it needs to bend."""
+    versions, length = piece.versions[:1], row_length(assembly, piece.instance, FEW_ROWS)
+    for version in piece.versions[1:]:
+        vertices, triangles, *_ = subdivided(version.vertices, version.triangles, length)
+        if len(triangles) < len(versions[-1].triangles):
+            versions.append(replace(version, vertices=vertices, triangles=triangles))
+    return replace(piece, versions=versions, bends=True)
 
 
 def _mating_vertices(assembly: Assembly, diagonal: float) -> dict[str, Array]:

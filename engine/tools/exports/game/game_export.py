@@ -19,7 +19,7 @@ from .decimation import diagonal_of, pieces_of
 from .game_fbx import write_fbx
 from .game_glb import game_glb
 from .layout import Primitive, laid_out
-from .rig import rig_of
+from .rig import drawn_with, rig_of, with_weights
 
 
 def export_game(
@@ -36,10 +36,11 @@ def export_game(
     if not pieces:
         raise InputError("The asset has no face with any area.")
     levels = Levels(mechanism, pieces).all(triangles)
-    primitives, size = laid_out(levels, mechanism.body_of, diagonal)
-    open_meshes = {piece.instance for piece in pieces if not piece.closed}
-    images = baked(workspace, mechanism, primitives, open_meshes, size, diagonal)
     rig = rig_of(workspace, mechanism)
+    primitives, size = laid_out(levels, drawn_with(rig), diagonal)
+    primitives = [with_weights(rig, primitive) for primitive in primitives]
+    open_meshes = {piece.instance for piece in pieces if not piece.closed}
+    images = baked(workspace, rig, primitives, open_meshes, size, diagonal)
 
     stem = name or _file_name(assembly.design.robot_name)
     textures = {role: folder / f"{stem}_{role}.png" for role in images}

@@ -10,9 +10,10 @@ import numpy as np
 from ....asset.design import MAX_NAME_LENGTH
 from ....geometry.arrays import Array
 from ....geometry.mesh import Mesh
+from ....motion.skinning import influences
 from ....substrate.blender import Blender
 from ....substrate.files import replacing
-from ..animation import Clip, node_keys
+from ..animation import Clip, anchor_keys, node_keys, turn_keys
 from ..frames import Y_UP, identifier
 from .layout import Primitive
 from .rig import Body, Rig
@@ -37,18 +38,18 @@ def write_fbx(
         if not motions[name].slides
     ]
     rate = next((rate for rate in FRAME_RATES if max(speeds, default=0) <= WIDEST_STEP * rate), FRAME_RATES[-1])
-    poses = len(rig.bodies) * rate * sum(clip.times[-1] for clip in rig.clips)
+    bones = len(rig.bodies) + sum(len(skin.anchors) for skin in rig.skins.values())
+    poses = bones * rate * sum(clip.times[-1] for clip in rig.clips)
     step, clips = min(int(poses / MOST_POSES) + 1, rate // FEWEST_KEYS), rig.clips
     if poses / step > 4 * MOST_POSES:
         clips = []
-        notes.append(
-            f"The FBX has no clips: {len(rig.clips):,} of {len(rig.bodies):,} bones are too many. The GLB has."
-        )
+        notes.append(f"The FBX has no clips: {len(rig.clips):,} of {bones:,} bones are too many. The GLB has.")
     with TemporaryDirectory(prefix="opentopos-") as folder, replacing(path) as scratch:
         bodies = [_body(rig, body, primitives, Path(folder, str(n))) for n, body in enumerate(rig.bodies.values())]
         arguments = {
             "name": identifier(rig.mechanism.assembly.design.robot_name),
             "bodies": bodies,
+            "skins": [_skin(rig, name, primitives, Path(folder, name)) for name in rig.skins],
             "textures": {role: str(file) for role, file in textures.items()},
             "takes": {clip.name: _take(rig, clip, rate, step) for clip in clips},
         }
@@ -78,6 +79,24 @@ def _body(rig: Rig, body: Body, primitives: Sequence[Primitive], stem: Path) -> 
     }
 
 
+def _anchor(name: str, number: int) -> str:
+    return f"{name[: MAX_NAME_LENGTH - 4]}-b{number}"
+
+
+def _skin(rig: Rig, name: str, primitives: Sequence[Primitive], stem: Path) -> dict[str, Any]:
+    """Like a body at the origin, with bones of its own."""
+    entry = _body(rig, Body(name, None, None, np.zeros(3), [], {}, {}), primitives, stem) | {"bones": [], "weights": {}}
+    for lod in entry["meshes"]:
+        own = [p.weights for p in primitives if (p.body, p.lod) == (name, lod) and p.weights is not None]
+        entry["weights"][lod] = f"{stem}_{lod}_weights.npz"
+        np.savez(entry["weights"][lod], *influences(np.concatenate(own)))
+    for number, (tie, frame, _) in enumerate(rig.skins[name].anchors):
+        parent, head = _bone(rig, rig.mechanism.body_of[tie]), (TO_FBX @ frame[:3, 3]).tolist()
+        axes = (Y_UP @ frame[:3, :3]).tolist()
+        entry["bones"].append({"name": _anchor(name, number), "parent": parent, "pivot": head, "axes": axes})
+    return entry
+
+
 def _mesh(primitives: Sequence[Primitive], pivot: Array) -> Mesh:
     """In metres, since a mesh file limits its coordinates."""
     starts = np.cumsum([0, *(len(primitive.vertices) for primitive in primitives)])
@@ -91,11 +110,18 @@ def _mesh(primitives: Sequence[Primitive], pivot: Array) -> Mesh:
 
 
 def _take(rig: Rig, clip: Clip, rate: int, step: int) -> dict[str, Any]:
-    """By bone: a shift and a turn for every `step`th frame."""
+    """By bone: a shift, a turn and, if it stretches, a scale for every `step`th frame."""
     times, keys = np.linspace(0, clip.times[-1], max(round(clip.times[-1] * rate / step), 1) + 1), {}
     for name, values in clip.tracks.items():
         motion = rig.mechanism.motions[name]
         body = rig.bodies[motion.joint.child]
         shifts, turns = node_keys(motion, np.interp(times, clip.times, values), body.pivot, Y_UP)
         keys[_bone(rig, body.name)] = np.hstack([100 * shifts, turns[:, [3, 0, 1, 2]]]).tolist()
+    tracks = {name: np.interp(times, clip.times, values) for name, values in clip.tracks.items()}
+    for name, skin in rig.skins.items():
+        for number, frames in anchor_keys(rig.mechanism, skin.anchors, tracks).items():
+            local = skin.anchors[number].frame[:3, :3].T @ frames[:, :3, :3]
+            scales = np.linalg.norm(local, axis=1)
+            turns = turn_keys(local / scales[:, None])[:, [3, 0, 1, 2]]
+            keys[_anchor(name, number)] = np.hstack([0 * scales, turns, scales]).tolist()
     return keys

@@ -10,6 +10,7 @@ from ....geometry.arrays import Array
 from ..frames import Y_UP, identifier
 from ..gltf import VERTEX_DATA, Gltf
 from ..gltf_nodes import NodeNames, add_clip, joint_extras
+from ..gltf_skins import GltfSkins, weight_attributes
 from .layout import Primitive
 from .rig import Body, Rig
 
@@ -25,9 +26,11 @@ def game_glb(
     maps = {role: gltf.texture(path) for role, path in textures.items() if role != "unity_mask"}
     kinds = sorted({primitive.clear for primitive in primitives})
     materials = {clear: _material(gltf, name, maps, clear, transmission) for clear in kinds}
-    drawn: dict[str, list[dict[str, Any]]] = {body: [] for body in rig.bodies}
+    drawn: dict[str, list[dict[str, Any]]] = {body: [] for body in (*rig.bodies, *rig.skins)}
     for primitive in primitives:
-        entry = _primitive(gltf, primitive, rig.bodies[primitive.body].pivot)
+        entry = _primitive(
+            gltf, primitive, np.zeros(3) if primitive.body in rig.skins else rig.bodies[primitive.body].pivot
+        )
         drawn[primitive.body].append({**entry, "material": materials[primitive.clear]})
 
     holders, nodes = {}, {}
@@ -48,10 +51,14 @@ def game_glb(
             gltf.attach(nodes[body.parent], holders[body.name])
         if first and body.colliders:
             _add_colliders(gltf, body, holders[body.name])
-    gltf.add("scenes", name=f"{name}-scene", nodes=[holders[mechanism.assembly.root]])
+    carriers = {member: (nodes[body], rig.bodies[body].pivot, Y_UP) for member, body in mechanism.body_of.items()}
+    skins = GltfSkins(gltf, mechanism, carriers)
+    skinned = [skins.add(names[member], skin, drawn[member]) for member, skin in rig.skins.items() if drawn[member]]
+    gltf.add("scenes", name=f"{name}-scene", nodes=[holders[mechanism.assembly.root], *skinned])
     places = {b.joint.name: (holders[b.name], b.pivot, Y_UP) for b in rig.bodies.values() if b.joint}
     for clip in rig.clips:
         add_clip(gltf, mechanism, clip, places)
+        skins.add_keys(clip)
     return gltf.to_bytes()
 
 
@@ -76,6 +83,8 @@ def _primitive(gltf: Gltf, primitive: Primitive, pivot: Array) -> dict[str, Any]
         "TEXCOORD_0": gltf.accessor(primitive.uvs * (1, -1) + (0, 1), VERTEX_DATA),
         "TEXCOORD_1": gltf.accessor(primitive.lightmap_uvs * (1, -1) + (0, 1), VERTEX_DATA),
     }
+    if primitive.weights is not None:
+        attributes |= weight_attributes(gltf, primitive.weights)
     return {"attributes": attributes, "indices": gltf.indices(primitive.triangles)}
 
 

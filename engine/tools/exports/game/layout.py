@@ -28,7 +28,7 @@ NARROW = 0.004  # of the diagonal: a face with too few texels for a normal map t
 class Primitive:
     """One draw call: the opaque or the see-through faces of a body, at one level of detail. In the world at rest."""
 
-    body: str
+    body: str  # or a skinned instance
     lod: int
     clear: bool
     vertices: Array
@@ -38,6 +38,7 @@ class Primitive:
     lightmap_uvs: Array  # each body has the whole square
     triangles: Array
     errors: Array  # (T,): how far the full mesh may be from each triangle, in metres
+    weights: Array | None = None  # (V, anchors) of its skin
 
 
 @dataclass(frozen=True, eq=False)
