@@ -17,7 +17,7 @@ _MOST_POINTS = 40_000
 def sheet(rows: Iterable[Points], thickness: float, smooth: bool = False) -> Solid:
     """Cloth or thin wall, centred on the surface through rows of 3D points (a canopy's seams). Rows may meet in a
     point; repeat the first row to close it. `smooth` curves it from row to row."""
-    lines = [point_list(row, "sheet: each row", (3,)) for row in rows]
+    lines = [point_list(row, "sheet: each row", (3,), 1) for row in rows]
     if len(lines) < 2:
         raise KitError("sheet: give two or more rows, each a list of (x, y, z) points")
     count, thickness = max(map(len, lines)), positive(thickness, "sheet: thickness")

@@ -128,7 +128,7 @@ class Stage:
 
     def _saved_shapes(self, pose: Pose, stem: Path) -> dict[str, str]:
         """A file of vertices for each instance that bends."""
-        bent, files = self._bent(pose), {}
+        bent, files = self._bent(pose), dict[str, str]()
         for name in (name for name in self._meshes if name in self._assembly.flexible):
             files[name] = f"{stem}-{len(files)}.npy"
             np.save(files[name], bent.get(name, self._meshes[name]).vertices.astype(np.float32))

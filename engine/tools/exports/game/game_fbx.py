@@ -85,7 +85,8 @@ def _anchor(name: str, number: int) -> str:
 
 def _skin(rig: Rig, name: str, primitives: Sequence[Primitive], stem: Path) -> dict[str, Any]:
     """Like a body at the origin, with bones of its own."""
-    entry = _body(rig, Body(name, None, None, np.zeros(3), [], {}, {}), primitives, stem) | {"bones": [], "weights": {}}
+    entry = _body(rig, Body(name, None, None, np.zeros(3), [], {}, {}), primitives, stem)
+    entry.update(bones=[], weights={})
     for lod in entry["meshes"]:
         own = [p.weights for p in primitives if (p.body, p.lod) == (name, lod) and p.weights is not None]
         entry["weights"][lod] = f"{stem}_{lod}_weights.npz"

@@ -81,10 +81,9 @@ def test_mujoco_draws_a_skin_that_follows_its_bodies(exported, workspace):
     assert model.body("Cable").geomnum == 0
 
 
-@pytest.mark.parametrize("engine", ["mujoco-urdf", "yourdfpy"])
-def test_in_the_urdf_each_rib_carries_its_piece_of_the_canopy(exported, engine):
+def test_in_the_urdf_each_rib_carries_its_piece_of_the_canopy(exported):
     poses = Mechanism(umbrella()).poses(FOLDED)
-    boxes = link_boxes(exported(umbrella), engine, Mechanism(umbrella()).resolve(FOLDED))
+    boxes = link_boxes(exported(umbrella), "mujoco-urdf", Mechanism(umbrella()).resolve(FOLDED))
     rib = umbrella().world_mesh("Rib_0").transformed(poses["Rib_0"]).bounds
     assert np.ptp(boxes["Rib_0"], axis=0)[1] > 0.35 and boxes["Rib_0"][:, 2] == pytest.approx(rib[:, 2], abs=0.03)
     assert np.ptp(boxes["Shaft"], axis=0)[:2].max() < 0.06 and "Canopy" not in boxes

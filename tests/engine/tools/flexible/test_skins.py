@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
+from opentopos.engine.asset.evaluation import Evaluation
 from opentopos.engine.asset.optional_parts import without_absent
 from opentopos.engine.asset.overrides import Overrides
 from opentopos.engine.asset.overriding import as_exported
@@ -129,6 +130,13 @@ def test_a_tie_may_be_deleted_or_left_out_by_a_setting(workspace):
     written["parts"][2]["when"] = False
     del kept["parts"][2]
     assert without_absent(written, kept)["parts"][-1]["flexible"] == {"ties": ["Lower"]}
+
+
+def test_ends_may_be_expressions():
+    written = boom().design.model_dump(mode="json", exclude_defaults=True)
+    written["parts"][3]["flexible"]["ends"] = ["pin", [0, "pin[1]", "2 * 0.11"]]
+    data = Evaluation("design.json").design(written, {"pin": SPRING_ENDS[0]})
+    assert Design.model_validate(data).part("Spring").flexible.ends == SPRING_ENDS
 
 
 def test_both_agents_are_told_and_no_room_is_asked_for():
