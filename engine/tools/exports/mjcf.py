@@ -24,8 +24,14 @@ from .stamps import Export, unless_current
 
 # As stiff as MuJoCo's default time step allows: or else friction creeps, and loops and limits give under load.
 STIFF_REFERENCE = (0.004, 1)
-STIFF_IMPEDANCE = (0.9999, 0.9999, 0.001)
-LIMIT_IMPEDANCE = (0.99, 0.999, 0.0001)
+STIFF_IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2)
+JOINT = {
+    "solreflimit": STIFF_REFERENCE,
+    "solimplimit": (0.99, 0.999, 0.0001, 0.5, 2),
+    "solreffriction": STIFF_REFERENCE,
+    "solimpfriction": STIFF_IMPEDANCE,
+}
+COUPLING = {"solref": STIFF_REFERENCE, "solimp": STIFF_IMPEDANCE}
 CONTACT = {"solref": (0.005, 1), "solimp": (0.99, 0.999, 0.001)}
 
 
@@ -112,9 +118,7 @@ def _laid_down(model: Model) -> Array:
 
 def _add_defaults(defaults: Element, name: str) -> None:
     """In classes of their own, so that a scene which includes this file keeps its defaults."""
-    limits = {"solreflimit": STIFF_REFERENCE, "solimplimit": LIMIT_IMPEDANCE}
-    friction = {"solreffriction": STIFF_REFERENCE, "solimpfriction": STIFF_IMPEDANCE}
-    add(add(defaults, "default", class_=f"{name}.joint"), "joint", **limits, **friction)
+    add(add(defaults, "default", class_=f"{name}.joint"), "joint", **JOINT)
     add(add(defaults, "default", class_=f"{name}.visual"), "geom", type="mesh", contype=0, conaffinity=0, group=2)
     # Stiff, or what is dropped in would sink through a thin floor. MuJoCo 3 lets a high solmix outweigh the other geom.
     add(add(defaults, "default", class_=f"{name}.collision"), "geom", type="mesh", group=3, solmix=100, **CONTACT)
@@ -199,7 +203,6 @@ def _add_joint(body: Element, model: Model, joint: Joint) -> None:
 
 
 def _add_equalities(equalities: Element, model: Model) -> None:
-    stiff = {"solref": STIFF_REFERENCE, "solimp": STIFF_IMPEDANCE}
     for name, motion in model.mechanism.motions.items():
         if motion.source != name:
             gearing = (0, motion.multiplier, 0, 0, 0)  # of the values from rest
@@ -209,7 +212,7 @@ def _add_equalities(equalities: Element, model: Model) -> None:
                 joint1=model.alias(name),
                 joint2=model.alias(motion.source),
                 polycoef=gearing,
-                **stiff,
+                **COUPLING,
             )
     assembly = model.mechanism.assembly
     for loop in assembly.loops:
@@ -219,4 +222,4 @@ def _add_equalities(equalities: Element, model: Model) -> None:
             half_length = 0.02 * assembly.size
             for side in (-half_length, half_length):
                 anchor = (np.add(loop.origin_xyz, side * np.array(loop.axis)) - a.pivot) @ a.frame[:3, :3]
-                add(equalities, "connect", body1=a.name, body2=b.name, anchor=anchor.round(10), **stiff)
+                add(equalities, "connect", body1=a.name, body2=b.name, anchor=anchor.round(10), **COUPLING)

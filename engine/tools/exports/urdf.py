@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -11,7 +12,9 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.finding import Finding
+from ...collision.broad_phase import Pair
 from ...geometry.arrays import Array
+from ...geometry.bounds import bounds_gaps, transformed_bounds
 from ...geometry.transforms import roll_pitch_yaw
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
@@ -25,6 +28,7 @@ from .skinned_links import patch_notes
 from .stamps import Export, unless_current
 
 MAX_LINKS = 128  # PyBullet fails beyond this
+SAPIEN_PAIRS = 31  # it refuses a URDF whose SRDF has more
 
 
 def export_urdf(workspace: Workspace, assembly: Assembly) -> Export:
@@ -48,10 +52,8 @@ class Urdf:
             self.notes.append(f"In the URDF, fixed parts share a link: PyBullet takes no more than {MAX_LINKS}.")
         members = mechanism.bodies if merged else {name: [name] for name in model.links}
         self._link_of = {name: first for first, names in members.items() for name in names}
-        pairs = (
-            sorted(model.links[self._link_of[name]].urdf_name for name in pair) for pair in model.contacts.excluded
-        )
-        self.excluded = sorted({(a, b) for a, b in pairs})
+        pairs = (sorted(self._link_name(name) for name in pair) for pair in _closest_first(model))
+        self.excluded = list(dict.fromkeys((a, b) for a, b in pairs))
         self.robot = Element("robot", {"name": model.name, "xmlns:drake": "http://drake.mit.edu"})
         # Left to itself MuJoCo drops the visuals, merges fixed links, looks for meshes without their folder, and
         # lets friction creep.
@@ -68,14 +70,25 @@ class Urdf:
         self._add_filter_groups()
 
     def write(self, path: Path, companions: list[Path]) -> Export:
-        srdf = Element("robot", name=self._model.name)
-        for a, b in self.excluded:
-            add(srdf, "disable_collisions", link1=a, link2=b, reason="Default")  # the one reason that SAPIEN heeds
-        write_file(path.with_suffix(".srdf"), to_text(srdf))
+        write_file(path.with_suffix(".srdf"), to_text(self._srdf()))
         write_file(path, to_text(self.robot))
         joints, mimics = self._model.mechanism.joints, self._model.with_mimics.joints
         warnings = [_mimic_warning(self._model, name) for name in joints if joints[name].passive and mimics[name].mimic]
         return Export(path, self.notes, warnings, [*companions, path.with_suffix(".srdf")])
+
+    def _link_name(self, instance: str) -> str:
+        return self._model.links[self._link_of[instance]].urdf_name
+
+    def _srdf(self) -> Element:
+        """SAPIEN heeds only the reason `Default`, and only so many of those. To other readers all reasons are alike."""
+        joints, srdf = self._model.mechanism.assembly.joints, Element("robot", name=self._model.name)
+        adjacent = {frozenset(map(self._link_name, (joint.parent, joint.child))) for joint in joints}
+        reasons = chain(repeat("Default", SAPIEN_PAIRS), repeat("Never"))
+        for a, b in self.excluded:
+            add(
+                srdf, "disable_collisions", link1=a, link2=b, reason="Adjacent" if {a, b} in adjacent else next(reasons)
+            )
+        return srdf
 
     def _add_link(self, instances: list[str]) -> None:
         model, files, first = self._model, self._files, self._model.links[instances[0]]
@@ -140,6 +153,15 @@ class Urdf:
             add(group, "drake:member", link=name)
             for other in others:
                 add(group, "drake:ignored_collision_filter_group", name=other)
+
+
+def _closest_first(model: Model) -> list[Pair]:
+    """The excluded pairs, by the gap between their colliders' boxes at rest."""
+    boxes = {
+        name: np.array([transformed_bounds(each.hull.bounds, link.frame @ link.placement) for each in link.colliders])
+        for name, link in model.links.items()
+    }
+    return sorted(model.contacts.excluded, key=lambda pair: bounds_gaps(boxes[pair[0]][:, None], boxes[pair[1]]).min())
 
 
 def _standard_shapes(collider: Collider) -> Iterator[tuple[Array, str, dict[str, Any]]]:

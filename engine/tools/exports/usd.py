@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..physics.sites import FRONT
 from ..render.textures import texture_maps
 from .description import write_description
 from .frames import unused
+from .mjcf import COUPLING, JOINT
 from .model import Link, Model, model_of, plain
 from .skinned_links import patch_notes
 from .stamps import Export, unless_current
@@ -76,6 +78,7 @@ class _Stage:
             for number, loop in enumerate(loops):
                 pin = self._between(scope.child("PhysicsRevoluteJoint", f"loop_{number}"), loop.a, loop.b, loop)
                 pin.set("uniform bool", "physics:excludeFromArticulation", True)
+                _stiffen(pin, COUPLING)
         base, anchored = self._bodies[assembly.root], assembly.design.mounting == "wall"
         if anchored:
             root.child("PhysicsFixedJoint", "Anchor").relate("physics:body1", base)
@@ -200,10 +203,22 @@ class _Stage:
         if not joint.mimic and (own.damping or own.stiffness or own.kind):  # PhysX refuses a drive on a mimic
             prim.schemas.append(f"PhysicsDriveAPI:{axis}")
             drive = {"stiffness": own.stiffness / scale, "damping": own.damping / scale, "maxForce": own.effort}
-            drive["targetPosition"] = (own.spring_rest + joint.rest) * scale
+            target = slack = own.spring_rest + joint.rest
+            if own.damping and (limit := self._model.limit(joint)):
+                # Newton moves a target beyond the limits to their middle. A target velocity gives the same preload.
+                target = min(max(slack, limit[0]), limit[1])
+                drive["targetVelocity"] = own.stiffness * (slack - target) / own.damping * scale
+            drive["targetPosition"] = target * scale
             numbers |= {f"drive:{axis}:physics:{name}": value for name, value in drive.items()}
         for name, value in numbers.items():
             prim.set("float", name, value)
+        _stiffen(prim, JOINT | (COUPLING if joint.mimic else {}))
+
+
+def _stiffen(joint: Prim, settings: Mapping[str, Sequence[float]]) -> None:
+    """For Newton's MuJoCo solver, as in the MJCF."""
+    for name, values in settings.items():
+        joint.set("uniform double[]", f"mjc:{name}", values)
 
 
 def _collider(parent: Prim, name: str, collider: Collider) -> Prim:

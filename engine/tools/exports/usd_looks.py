@@ -7,7 +7,7 @@ import numpy as np
 from ...asset.materials import Material
 from ...geometry.arrays import Array, unit
 from ...geometry.bounds import point_bounds
-from ...geometry.shells import fans
+from ...geometry.shells import area_vectors, fans
 from ..render.textures import TextureMaps
 from .surfaces import Surface
 from .usda import Prim
@@ -34,7 +34,7 @@ def add_surface(parent: Prim, name: str, surface: Surface, material: Prim) -> No
     """Welded and manifold, with indexed values at the corners, as NVIDIA's validator asks."""
     points, indices = _distinct(surface.vertices, 7)
     triangles = indices[surface.triangles]
-    kept = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+    kept = area_vectors(points.astype(np.float32), triangles).any(axis=1)  # at the file's precision
     if not kept.any():
         return
     triangles, corners = triangles[kept], surface.triangles[kept].ravel()

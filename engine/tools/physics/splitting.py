@@ -5,6 +5,7 @@ from manifold3d import Manifold
 
 from ...geometry.arrays import Array, unit
 from ...geometry.hulls import Hull, area_vectors
+from ...geometry.shells import half_edges
 from ...geometry.solids import arrays_of
 
 SAMPLES = 192
@@ -34,15 +35,25 @@ def split(solid: Manifold, hull: Hull, only_cleanly: bool) -> list[Manifold]:
     points, normals, air, weights = points[hollow], normals[hollow], air[hollow], weights[hollow]
     faces = np.column_stack([normals, (points * normals).sum(axis=1) + STAND_OFF * (size + 1)])
     enough = hull.volume - CLEAN * (hull.volume - solid.volume())
-    cuts = [_halves(solid, plane) for plane in (*_broadest(faces, weights), _between_boxes(vertices[triangles], size))]
-    volumes = [sum(half.hull().volume() for half in halves) for halves in cuts]
+    planes = (*_broadest(faces, weights), _between_boxes(vertices[triangles], size))
+    volumes = [_volume_in_hulls(vertices, triangles, plane) for plane in planes]
     if min(volumes) < enough:
-        return cuts[int(np.argmin(volumes))]
+        return _halves(solid, planes[int(np.argmin(volumes))])
     return [] if only_cleanly else _halves(solid, _best_plane(hull, faces, points, air, weights * np.sqrt(air)))
 
 
 def _halves(solid: Manifold, plane: Array) -> list[Manifold]:
     return [half for half in solid.split_by_plane(tuple(plane[:3]), plane[3]) if not half.is_empty()]
+
+
+def _volume_in_hulls(vertices: Array, triangles: Array, plane: Array) -> float:
+    """Around the two sides of a plane. Their points are enough for that, and far cheaper than a cut."""
+    heights, edges = vertices @ plane[:3] - plane[3], half_edges(triangles)
+    below, above = edges[(heights[edges[:, 0]] < 0) & (heights[edges[:, 1]] >= 0)].T
+    shares = heights[below] / (heights[below] - heights[above])
+    rim = vertices[below] + shares[:, None] * (vertices[above] - vertices[below])
+    sides = (np.concatenate([vertices[side], rim]) for side in (heights < 0, heights >= 0))
+    return float(sum(Manifold.hull_points(points).volume() for points in sides if len(points) > 3))
 
 
 def _broadest(planes: Array, weights: Array) -> Array:
