@@ -8,6 +8,7 @@ from ...collision.box_layout import BoxLayout
 from ...substrate.progress import checkpoint
 from . import directions, joint_settings, placement, units
 from .detached_boxes import leaves_guide, leaves_parent
+from .falling_joints import falling_joints
 from .floating_boxes import floating_boxes
 from .loop_open import check_loops
 from .masses import masses
@@ -17,7 +18,7 @@ from .untied_boxes import untied_boxes
 _OF_THE_ASSET = (
     *(units.size_in_millimetres, units.rotations_in_degrees, floating_boxes),
     *(placement.far_parents, placement.contacts, placement.axes, placement.floor, placement.copies),
-    *(joint_settings.linkages, masses, misplaced_sites, untied_boxes),
+    *(joint_settings.linkages, masses, falling_joints, misplaced_sites, untied_boxes),
 )
 # One cause often shows in several ways, so a joint gets only the first finding of each list.
 _OF_A_JOINT = (

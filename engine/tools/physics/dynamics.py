@@ -107,12 +107,9 @@ def _driver(
         driver.dynamics or Dynamics(),
         mechanism.travel(driver),
     )
-    weight = GRAVITY * math.sqrt(load.mass * load.inertia)
+    weight, falling = load.weight, load.falling
     bearing = max(BEARING_FRICTION[driver.type] * weight, ROLLING * load.rolled)
     heaviest = float(np.abs(load.gravity).max()) + abs(load.from_floor)
-    # How hard gravity pushes it away from rest, where no limit is in the way.
-    near_rest = np.append(load.gravity[:3], load.gravity[0] + load.from_floor)
-    falling = float(max(near_rest.max() * (lower < 0), -near_rest.min() * (upper > 0), 0))
     lead, named = _screw_lead(mechanism, driver), stated_kind(mechanism, driver)
     kind = named or ("holds" if lead or RESERVE * falling > bearing else "free")
     hand = _hand_force(mechanism, motion, kind, asset_weight) if named else 0.0

@@ -33,6 +33,17 @@ class Load:
     from_floor: float  # the most that it needs at rest to bear the asset, if it moves a foot
     rolled: float  # for a wheel: its share of the asset's weight, times its radius
 
+    @property
+    def weight(self) -> float:
+        """For a turn, at the radius of gyration."""
+        return GRAVITY * math.sqrt(self.mass * self.inertia)
+
+    @property
+    def falling(self) -> float:
+        """How hard gravity pushes it away from rest, where no limit is in the way."""
+        near_rest = np.append(self.gravity[:3], self.gravity[0] + self.from_floor)
+        return float(max(near_rest.max() * (self.values[1] < 0), -near_rest.min() * (self.values[2] > 0), 0))
+
 
 class Loads:
     def __init__(self, inertials: Mapping[str, Inertial], mechanism: Mechanism) -> None:

@@ -20,6 +20,7 @@ from ...substrate.workspace import Workspace
 LEAST_MASS = 1e-6
 LEAST_MOMENT = 1e-13
 LEAST_MOMENT_SHARE = 1e-5
+BOX_DENSITY = 300  # kg/m³: most of a part's box is air
 NEGLIGIBLE = 0.005  # a detail that would change its part's mass by less weighs as the main material
 
 
@@ -50,6 +51,13 @@ class Inertial:
 
 def speck(center: Array) -> Inertial:
     return Inertial(LEAST_MASS, center, np.eye(3) * LEAST_MOMENT * 2)
+
+
+def box_inertial(instance: Instance) -> Inertial:
+    """A guess for a part that is not built yet: its box, evenly filled."""
+    box = instance.box
+    mass, spreads = instance.part.mass or max(BOX_DENSITY * box.volume, LEAST_MASS), box.half**2 / 3
+    return Inertial(mass, box.center, mass * box.axes @ np.diag(spreads.sum() - spreads) @ box.axes.T)
 
 
 def combined(inertials: Sequence[Inertial]) -> Inertial:

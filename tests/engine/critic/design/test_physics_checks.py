@@ -4,7 +4,7 @@ import pytest
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
 from opentopos.engine.critic.design.design_checks import check_design
-from opentopos.tests.support.mechanisms import assemble, box, cabinet, joint, part_meshes, with_part
+from opentopos.tests.support.mechanisms import X, Z, assemble, box, cabinet, joint, part_meshes, with_part
 
 
 def found(assembly, code, built=True):
@@ -53,6 +53,16 @@ def test_a_housing_is_not_weighed_as_solid_metal_without_a_word():
         assert severity == "warning" and message.startswith("Housing would be weighed as solid metal")
     for sound in (oven(wall=0.001), oven(prompt="cast iron"), oven(prompt="oak"), oven(density=400)):
         assert found(sound, "mass") == []
+
+
+@pytest.mark.parametrize(
+    ("axis", "limit", "kind", "falls"),
+    [(X, (-1, 1), "free", True), (X, (0, 1), "free", False), (Z, (-1, 1), "free", False), (X, (-1, 1), "holds", False)],
+)
+def test_a_free_joint_that_gravity_would_move_is_found_in_the_boxes(axis, limit, kind, falls):
+    shapes = {"Post": box((-0.2, -0.1, 0), (0, 0.1, 0.5)), "Flap": box((0.001, 0, 0.4), (0.2, 0.3, 0.41))}
+    hinge = joint("hinge", "Post", "Flap", "revolute", (0, 0, 0.4), axis, limit, dynamics={"kind": kind})
+    assert len(found(assemble("shelf", shapes, [hinge]), "falls", built=False)) == falls
 
 
 def with_site(part, kind, xyz):

@@ -1,6 +1,7 @@
 """What goes wrong with other tools' exports, and awkward input."""
 
 import json
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -122,6 +123,17 @@ def test_awkward_names_load_everywhere(workspace, name):
         assert link_boxes(folder, engine, {"spin": np.pi})["world_2"][0] == pytest.approx([-0.1, -0.1, 0.11], abs=1e-5)
     assert json.dumps(name).encode() in (folder / "object.glb").read_bytes()
     assert urdf_errors(folder) == []
+
+
+def test_the_srdf_gives_sapien_no_more_pairs_than_it_takes_and_the_closest_first(workspace):
+    shapes = {"Base": box((0, 0, 0), (1.3, 0.1, 0.02)), "Key": box((0, 0, 0.021), (0.029, 0.1, 0.03))}
+    keys = {"Key": {"instances": [{"translation": (0.03 * n + 0.005 * (n > 3), 0, 0)} for n in range(34)]}}
+    press = joint("lift", "Base", "Key", "prismatic", (0, 0, 0.02), Z, (0, 0.002))
+    export_urdf(workspace, assemble("piano", shapes, [press], (), keys))
+    pairs = [each.attrib for each in ElementTree.parse(workspace.artifact("object.srdf")).getroot()]
+    counts = Counter(pair["reason"] for pair in pairs)
+    assert (counts["Adjacent"], counts["Default"]) == (34, 31)
+    assert {"link1": "Key_3", "link2": "Key_4", "reason": "Never"} in pairs
 
 
 def test_a_two_colour_link_keeps_both_colours(exported):

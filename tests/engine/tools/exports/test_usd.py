@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.tools.exports import export_mjcf, export_usd
 from opentopos.tests.support.machines import gears, small_hinge
@@ -78,6 +79,12 @@ def test_a_mimic_is_geared_to_its_driver(stage_of):
     assert prim.GetAttribute("physxMimicJoint:rotX:gearing").Get() == 1.5
 
 
+def test_a_face_with_no_area_is_left_out(stage_of):
+    corners = [(0, 0, 0), (0.25, 0, 0), (0.5, 0, 0), (0, 0.5, 0.1)]
+    stage = stage_of(assemble("sheet", {"Sheet": Mesh.flat_shaded(corners, [(0, 2, 3), (0, 1, 2)])}, []))
+    assert len(stage.GetAttributeAtPath("/sheet/Bodies/Sheet/Sheet/visual_0.faceVertexCounts").Get()) == 1
+
+
 def test_equal_assets_give_equal_bytes(stage_of, workspace):
     stage_of(cabinet())
     first = workspace.artifact("object.usdz").read_bytes()
@@ -97,14 +104,15 @@ def test_a_spring_and_the_excluded_pairs_are_those_of_the_mjcf(stage_of, workspa
     assembly = with_joint(cabinet(), "door_hinge", dynamics={"kind": "spring"})
     stage = stage_of(assembly)
     export_mjcf(workspace, assembly)
-    hinge, prim = (
-        load_mujoco(workspace.artifact(), "mujoco-mjcf")[0].joint("door_hinge_0"),
-        stage.GetPrimAtPath("/cabinet/Joints/door_hinge_0"),
+    model = load_mujoco(workspace.artifact(), "mujoco-mjcf")[0]
+    hinge, prim = model.joint("door_hinge_0"), stage.GetPrimAtPath("/cabinet/Joints/door_hinge_0")
+    stiffness, damping, target, speed = (
+        prim.GetAttribute(f"drive:angular:physics:{name}").Get()
+        for name in ("stiffness", "damping", "targetPosition", "targetVelocity")
     )
-    stiffness, damping, target = (
-        prim.GetAttribute(f"drive:angular:physics:{name}").Get() for name in ("stiffness", "damping", "targetPosition")
-    )
-    in_radians = [math.degrees(stiffness), math.degrees(damping), math.radians(target)]
+    assert target == 0 != speed  # within the limits, or Newton would move it
+    in_radians = [math.degrees(stiffness), math.degrees(damping), math.radians(target + damping * speed / stiffness)]
+    assert list(prim.GetAttribute("mjc:solimpfriction").Get()) == pytest.approx(model.dof_solimp[0])
     assert in_radians == pytest.approx([hinge.stiffness[0], hinge.damping[0], hinge.qpos_spring[0]], rel=1e-5)
     assert (
         "/cabinet/Bodies/Carcass"

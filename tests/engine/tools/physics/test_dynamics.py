@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from opentopos.engine.substrate.cache import PRODUCT
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.exports import export_mjcf, export_urdf
 from opentopos.tests.support.machines import small_hinge
@@ -160,3 +161,16 @@ def test_two_assets_and_a_ball_share_a_scene_that_keeps_its_options(tmp_path):
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "world.xml"))
     assert (model.opt.timestep, model.opt.cone, model.opt.integrator, model.nu) == (0.004, 1, 0, 2)
     assert model.body("ball").mass[0] > 4
+
+
+def test_assets_with_the_same_names_are_attached_as_the_manual_shows(tmp_path):
+    manual = (PRODUCT / "docs" / "exports.md").read_text(encoding="utf-8")
+    (tmp_path / "world.xml").write_text(manual.split("```xml\n")[1].split("```")[0], encoding="utf-8")
+    for name, scale in (("cabinet", 1), ("microwave", 0.5)):
+        export_mjcf(Workspace(tmp_path / name), shelf(scale))
+    model = mujoco.MjModel.from_xml_path(str(tmp_path / "world.xml"))
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 1000)
+    assert [data.joint(f"{name}/hinge").qpos[0] for name in ("cabinet", "oven")] == pytest.approx([0, 0], abs=0.002)
+    large, small = (model.geom_rbound[model.body(f"{name}/Flap").geomadr[0]] for name in ("cabinet", "oven"))
+    assert large == pytest.approx(2 * small, rel=1e-3) and model.nu == 2
