@@ -17,6 +17,8 @@ from .sweep import Sweep
 def screwed_freely(scene: Scene, whole: Trajectory, pair: Pair) -> float:
     """The share of the trajectory; 0 unless one body turns many times in the other, and advances in step."""
     down, up = scene.mechanism.branches(*pair)
+    if any(scene.mechanism.joints[motion.source].passive for motion in down + up):
+        return 0.0  # a linkage is no screw, and solving it through many turns is slow
     if (turning := whole.turning_rate(down + up) * abs(whole.end)) < MANY_TURNS:
         return 0.0
     matrices = whole.matrices(*pair, np.append(0, np.linspace(SAMPLE_STEP / turning, 1, 8)))

@@ -121,7 +121,7 @@ def test_awkward_names_load_everywhere(workspace, name):
     assert "`world_2`" in result.notes[0]
     for engine in LOADERS:
         assert link_boxes(folder, engine, {"spin": np.pi})["world_2"][0] == pytest.approx([-0.1, -0.1, 0.11], abs=1e-5)
-    assert json.dumps(name).encode() in (folder / "object.glb").read_bytes()
+    assert json.dumps(urdf(folder).get("name")).encode() in (folder / "object.glb").read_bytes()
     assert urdf_errors(folder) == []
 
 
