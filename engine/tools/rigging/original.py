@@ -12,7 +12,7 @@ from ...asset.phrases import listing
 from ...geometry.arrays import Array
 from ...geometry.bounds import bounds_around, grown, meet, point_bounds
 from ...geometry.mesh import MAX_MESH_BYTES, Mesh, joined
-from ...geometry.solids import block, solid_of
+from ...geometry.solids import SHEET_THICKNESS, block, solid_of
 from ...geometry.transforms import frame_along
 from ...geometry.triangles import areas_of, normals_of, triangle_array
 from ...substrate.cache import Cache, load_arrays
@@ -85,7 +85,7 @@ class Original:
             for cut in part.cuts:
                 piece, taken = left[cut.piece], None
                 if piece:
-                    region = partial(self._region, piece, cut.planes)
+                    region = partial(self._region, self.pieces[cut.piece], cut.planes)
                     key = [plane.model_dump() for plane in cut.planes]
                     taken, left[cut.piece] = (self._cut(piece, region, inside, key) for inside in (True, False))
                 if taken is None:
@@ -97,7 +97,7 @@ class Original:
         for name, own in numbers.items():
             pieces = [*found[name], *filter(None, map(left.get, own))]
             for corners in design.part(name).cavities:
-                box = grown(point_bounds(np.array(corners)), BREAKTHROUGH * self.size)
+                box = grown(point_bounds(np.array(corners)), BREAKTHROUGH * self.size + SHEET_THICKNESS)
                 hollow = partial(self._cut, region=partial(block, box), inside=False, key=box.tolist())
                 pieces = list(filter(None, (hollow(one) if meet(one.bounds, box) else one for one in pieces)))
             if not pieces:
@@ -108,7 +108,7 @@ class Original:
     def _region(self, piece: Mesh, planes: Sequence[Plane]) -> Manifold:
         triangles, reach = triangle_array(piece.vertices, piece.triangles), 4 * self.size
         normals, areas, centres = normals_of(triangles), areas_of(triangles), triangles.mean(axis=0)
-        sides = []
+        sides, margin = [], SHEET_THICKNESS if solid_of(piece).sheet_area else MARGIN * self.size
         for plane in planes:
             normal, level = np.array(plane.normal), float(np.dot(plane.normal, plane.xyz))
             facing, levels = normal @ normals, normal @ centres
@@ -116,7 +116,7 @@ class Original:
             if misses.min() < SNAP * self.size:
                 # Those faces stay with the solid that is behind them.
                 flush = misses < misses.min() + MARGIN * self.size
-                level = levels[misses.argmin()] + MARGIN * self.size * np.sign((facing * areas)[flush].sum())
+                level = levels[misses.argmin()] + margin * np.sign((facing * areas)[flush].sum())
             middle = piece.bounds.mean(axis=0)
             frame = frame_along(normal, middle + normal * (level - normal @ middle))
             sides.append(block(np.array([(-1, -1, 0), (1, 1, 1)]) * reach).transform(frame[:3]))

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from opentopos.engine.asset.family import Family
 from opentopos.engine.geometry.mesh import Mesh, joined
 from opentopos.engine.geometry.solids import solid_of
 from opentopos.engine.orchestrator.articulation import fit_design
 from opentopos.engine.tools.rigging.original import Original, save_original
 from opentopos.engine.tools.rigging.outside import changed_shares
-from opentopos.engine.tools.rigging.piece_splitting import MAX_PIECES, pieces_of
+from opentopos.engine.tools.rigging.piece_splitting import MAX_PIECES, pieces_of, subset
 from opentopos.tests.support.mechanisms import box, joint, mesh_of
 
 
@@ -57,8 +58,6 @@ def answer(body=None, front=None, **joint_fields):
 
 
 def test_a_fused_door_is_cut_free_on_its_plane_and_looks_as_it_did(workspace, fused):
-    from opentopos.engine.asset.family import Family
-
     fitted = fit_design(workspace, fused, answer(), {})
     design = Family(fitted.data).design()
     meshes, (hinge,) = fused.meshes(design), design.joints
@@ -70,6 +69,21 @@ def test_a_fused_door_is_cut_free_on_its_plane_and_looks_as_it_did(workspace, fu
     corners = meshes["Front"].vertices[meshes["Front"].triangles]
     face = np.isclose(corners[..., 1], -0.218).all(axis=1)
     assert face.any() and meshes["Front"].uv_maps["UVMap"][face] == pytest.approx(corners[face][..., [0, 2]], abs=1e-6)
+
+
+def test_two_doors_are_cut_from_a_skin_that_has_no_underside(workspace):
+    doors = box((-0.18, -0.218, 0.02), (-0.01, -0.19, 0.28)) + box((0.01, -0.218, 0.02), (0.18, -0.19, 0.28))
+    mesh = as_in_an_stl([box((-0.2, -0.2, 0), (0.2, 0.2, 0.3)) + doors])
+    skin = subset(mesh, np.flatnonzero(mesh.vertices[mesh.triangles][..., 2].any(axis=1)))
+    save_original(workspace, pieces_of([("", skin)]), "")
+    front, left = {"xyz": [0, -0.2, 0], "normal": [0, -1, 0]}, {"xyz": [0, 0, 0], "normal": [-1, 0, 0]}
+    design = answer({"cavities": []}, {"pieces": [], "cuts": [{"piece": 1, "planes": [front, left]}]})
+    design["joints"][0].update(origin_xyz=(-0.179, -0.201, 0.1), axis=(0, 0, -1), limit=(0, 1.5))
+    design["parts"].append({"name": "Other", "cuts": [{"piece": 1, "planes": [front]}]})
+    design["joints"].append(joint("other", "Body", "Other", "revolute", (0.18, -0.2, 0.1), (0, 0, 1), (0, 1.5)))
+    fitted = fit_design(workspace, Original(workspace), design, {})
+    boxes = np.array([part["box"] for part in fitted.data["parts"][1:]])
+    assert not fitted.findings and boxes[..., 0].ravel() == pytest.approx([-0.18, -0.01, 0.01, 0.18], abs=2e-4)
 
 
 @pytest.mark.parametrize(
