@@ -122,8 +122,7 @@ class Bench:
         for share in (0.5,) if own.kind == "free" else (0.15, 0.5, 0.85):
             held = {**targets, name: lower + share * (upper - lower)}
             self._move(name, held)
-            for _ in range(round(STALL_SECONDS / self.model.opt.timestep)):
-                self._step(held)
+            self._settle(name, held)
             start = self.value(name)
             if own.kind == "free":
                 ends = [self._let_go(name, targets, way * own.light_push, LET_GO_SECONDS / 2) for way in (1, -1)]
@@ -166,6 +165,16 @@ class Bench:
             if self.data.time >= len(self.film) * FRAME_SECONDS:
                 self._record()
         return seen[-1]
+
+    def _settle(self, name: str, targets: Mapping[str, float]) -> None:
+        """Something heavy swings past its target for a while, and would coast on if it were let go then."""
+        for _ in range(round(RETURN_SECONDS / STALL_SECONDS)):
+            seen = []
+            for _ in range(round(STALL_SECONDS / self.model.opt.timestep)):
+                self._step(targets)
+                seen.append(self.value(name))
+            if np.ptp(seen) < self.still(name) / 4:
+                break
 
     def _let_go(self, name: str, targets: Mapping[str, float], push: float, seconds: float) -> float:
         """The other motors go on holding their joints."""

@@ -95,6 +95,11 @@ def test_numbers_that_belie_the_kind_fail(unfilmed, build, name, dynamics):
     assert not result.passed and f"It is not `{dynamics['kind']}`" in result.lines[1]
 
 
+def test_a_heavy_joint_comes_to_a_stop_before_it_is_let_go(unfilmed):
+    result = unfilmed(with_joint(crane(), "slew", dynamics={"kind": "holds"}))
+    assert result.passed, result.lines
+
+
 def test_a_joint_that_drifts_fails(unfilmed):
     result = unfilmed(with_joint(small_hinge(), "swing", limit=(-1, 1), dynamics={"kind": "free"}))
     assert not result.passed and result.lines[-1].startswith("swing drifts from rest to -")
