@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
 
 from .context import current_context
 from .scene.assets import Asset
-from .scene.joints import Entry, current_joint
+from .scene.joints import Entry, current_joint, track_samples
 from .scene.rig import VALUE, has_slider, leader_of
 from .scene.tags import is_built, mesh_of
 from .selection import active_asset, active_joint
@@ -55,6 +57,13 @@ def gauge(joint: Entry, value: float, child_center: Vector, size: float) -> Gaug
     return result
 
 
+def _along_track(empty: Object, joint: Entry) -> Gauge:
+    values, shifts, _ = map(np.array, zip(*track_samples(empty), strict=True))
+    stops = np.unique(values.clip(*joint["limit"]))
+    points = np.column_stack([np.interp(stops, values, column) for column in shifts.T])
+    return Gauge([Vector(point) for pair in pairwise(points) for point in pair])
+
+
 def _draw() -> None:
     context = current_context()
     asset = active_asset(context) if context.space_data.overlay.show_overlays else None
@@ -80,7 +89,8 @@ def _draw_gauges(asset: Asset, parts: dict[str, Object], active: Object | None) 
             child = parts[joint["child"]]
             middle = (Vector(child.bound_box[0]) + Vector(child.bound_box[6])) / 2
             center = empty.matrix_basis.inverted_safe() @ child.matrix_basis @ middle
-            shape = gauge(joint, empty[VALUE], center, empty.empty_display_size)
+            size = empty.empty_display_size
+            shape = _along_track(empty, joint) if joint["type"] == "path" else gauge(joint, empty[VALUE], center, size)
             _paint(shape, empty.matrix_world, ACTIVE_COLOR if empty == active else OTHER_COLOR)
 
 

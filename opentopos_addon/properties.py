@@ -28,6 +28,13 @@ JOINT_TYPES = (
     ("revolute", "Revolute", "Turns about the axis, between two limits", "DRIVER_ROTATIONAL_DIFFERENCE", 1),
     ("continuous", "Continuous", "Turns about the axis without limit", "FILE_REFRESH", 2),
     ("prismatic", "Prismatic", "Slides along the axis, between two limits", "DRIVER_DISTANCE", 3),
+    (
+        "path",
+        "Path",
+        "Runs along a track of the design. Ask for one with Change by Prompt",
+        "CURVE_PATH",
+        4,
+    ),
 )
 
 

@@ -9,7 +9,7 @@ from ..opentopos_addon.context import Context
 from ..opentopos_addon.properties import JOINT_TYPES
 from ..opentopos_addon.scene import rig
 from ..opentopos_addon.scene.assets import Asset
-from ..opentopos_addon.scene.joints import current_joint, edits
+from ..opentopos_addon.scene.joints import SLIDING, current_joint, edits
 from ..opentopos_addon.scene.tags import tag_of
 from ..opentopos_addon.selection import active_asset, active_joint
 from .common import AssetPanel, paragraph
@@ -91,16 +91,16 @@ class OPENTOPOS_PT_active_joint(AssetPanel, Panel):
         layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(settings, "type")
         if joint["limit"]:
-            quantity = "distance" if joint["type"] == "prismatic" else "angle"
+            quantity = "distance" if joint["type"] in SLIDING else "angle"
             column = layout.column(align=True)
             column.prop(settings, f"lower_{quantity}", text="Limit Lower")
             column.prop(settings, f"upper_{quantity}")
-        if joint["type"] != "fixed":
+        if joint["type"] not in ("fixed", "path"):
             layout.prop(empty, "location", text="Origin")
             _draw_axis(layout, joint["axis"])
         draw_joint_tools(layout, joint, status)
         if rest := joint.get("rest"):
-            value = f"{rest:.4g} m" if joint["type"] == "prismatic" else f"{rest:.4g} rad"
+            value = f"{rest:.4g} m" if joint["type"] in SLIDING else f"{rest:.4g} rad"
             paragraph(layout, context, f"Counted from rest, which is {value} in the exports", "INFO")
         if leader := rig.leader_of(empty):
             paragraph(layout, context, f"Follows {leader}", "LINKED")

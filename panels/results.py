@@ -86,6 +86,9 @@ class OPENTOPOS_PT_verdict(ResultPanel, Panel):
             icon = "ERROR" if criterion["score"] < (criterion["floor"] or 0) else "INFO"
             explain = row.operator("opentopos.show_feedback", text="", icon=icon, emboss=False)
             explain.title, explain.feedback = name, criterion["feedback"]
+        for answer in (status.get("verdict") or {}).get("requirements", ()):
+            if not answer["met"]:
+                paragraph(column, context, f"Not met: {answer['text']}. {answer['evidence']}", "ERROR")
 
 
 class OPENTOPOS_PT_views(AssetPanel, Panel):

@@ -9,13 +9,16 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from ..geometry.arrays import Array
 from ..geometry.boxes import Box
+from ..geometry.tracks import Carriage, track_of
 from ..substrate.documents import Document
+from .requirements import Requirement, Sentence
 
 MAX_PARTS = 500
 MAX_INSTANCES = 2000
 MAX_NAME_LENGTH = 56
 MAX_METRES = 1000.0
 MAX_TRAVEL = 1000.0
+TRACK_FIELDS = ("path", "bend", "trail_xyz")
 _WINDOWS_DEVICES = {"con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10)}
 
 
@@ -42,7 +45,7 @@ Color = tuple[Fraction, Fraction, Fraction, Fraction]
 Finish = Literal["matte", "satin", "gloss"]
 Choice = bool | int | float | str  # the value of a parameter
 Value = Choice | tuple[int | float, ...]  # or of a dimension
-JointType = Literal["fixed", "revolute", "prismatic", "continuous"]
+JointType = Literal["fixed", "revolute", "prismatic", "continuous", "path"]
 
 
 def _direction(axis: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -95,6 +98,7 @@ class NamedMaterial(Document):
 class Placement(Document):
     """One instance: the part is mirrored and rotated about a point, then translated."""
 
+    along: Metres = 0.0  # before all else: as far along the track of its joint
     mirror: Literal["x", "y", "z"] | None = None
     rotation_euler: tuple[float, float, float] = (0.0, 0.0, 0.0)
     about: Point = (0.0, 0.0, 0.0)
@@ -204,7 +208,7 @@ class Mimic(Document):
     multiplier: Travel = 1.0
 
 
-class Requirement(Document):
+class Prerequisite(Document):
     joint: Name
     range: tuple[Travel, Travel]
 
@@ -233,9 +237,12 @@ class Joint(Document):
     origin_xyz: Point | None = None
     axis: Axis | None = None
     limit: tuple[Travel, Travel] | None = None
+    path: tuple[Point, ...] = Field((), max_length=200)  # a polyline in the plane across the axis
+    bend: Extent = 0.0  # the radius of its corners
+    trail_xyz: Point | None = None  # a second point of the child that stays on it
     rest: Travel = 0.0  # its value at rest in the exports. Everywhere else, values are counted from rest
     mimic: Mimic | None = None
-    requires: Requirement | None = None
+    requires: Prerequisite | None = None
     passive: bool = False
     dynamics: Dynamics | None = None
     # A point that both parts must reach, so that parts written apart meet.
@@ -253,6 +260,8 @@ class Joint(Document):
             data["type"] = data["type"].strip().lower()
         if data.get("type") == "continuous":
             data["limit"] = None
+        if data.get("type") in ("fixed", "revolute", "prismatic", "continuous"):
+            data = {field: value for field, value in data.items() if field not in TRACK_FIELDS}
         return data
 
     @model_validator(mode="after")
@@ -265,6 +274,8 @@ class Joint(Document):
         faults = []
         if missing := [field for field in needed if getattr(self, field) is None]:
             faults.append(f"a {self.type} joint needs {' and '.join(missing)}")
+        if self.type == "path" and len(self.path) < 2:
+            faults.append("a path joint needs path, a list of two or more points")
         if self.limit and not self.limit[0] <= 0 <= self.limit[1]:
             faults.append(f"limit {list(self.limit)} must be [lower, upper] and include 0, the rest pose")
         if self.mimic and self.passive:
@@ -273,11 +284,24 @@ class Joint(Document):
             faults.append("requires.range must be [lower, upper]")
         if faults:
             raise ValueError("; ".join(faults))
+        if self.path:
+            track_of(self.path, self.bend, self.axis)
         return self
 
     @property
     def moves(self) -> bool:
         return self.type != "fixed"
+
+    @property
+    def slides(self) -> bool:
+        """Whether its value is a distance."""
+        return self.type in ("prismatic", "path")
+
+    @property
+    def carriage(self) -> Carriage | None:
+        if not (self.path and self.origin_xyz):
+            return None
+        return Carriage.on(track_of(self.path, self.bend, self.axis), self.origin_xyz, self.trail_xyz)
 
 
 class Loop(Document):
@@ -293,6 +317,9 @@ class Design(Document):
     version: Literal[1] = 1
     robot_name: str = Field("asset", min_length=1, max_length=200)
     description: Text = ""
+    style: Text = ""  # what the agents of all parts do alike
+    requirements: tuple[Requirement, ...] = Field((), max_length=100)
+    unmet: tuple[Sentence, ...] = Field((), max_length=100)  # what was asked for, and no design can express
     mounting: Literal["floor", "wall", "handheld"] = "floor"
     mass: Kilograms | None = None
     triangles: Annotated[int, Field(ge=12)] | None = None  # a budget for the whole asset
@@ -320,6 +347,9 @@ class Design(Document):
             _identifier(part.instance_names[-1])
             if part.material and part.material not in self.materials:
                 faults.append(f"parts[{part.name}].material: {part.material!r} is not in materials")
+            if any(copy.along for copy in part.instances):
+                kinds = [joint.type for joint in self.joints if joint.child == part.name]
+                faults += [f"parts[{part.name}].instances: along needs a path joint to it"] * (kinds != ["path"])
             if unknown := set(part.clear_of) - set(names):
                 faults.append(f"parts[{part.name}].clear_of: no part is named {', '.join(sorted(unknown))}")
             if part.flexible and (unknown := set(part.flexible.ties) - (set(names) - flexible)):

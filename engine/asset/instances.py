@@ -13,6 +13,7 @@ from ..geometry.boxes import Box
 from ..geometry.transforms import euler_rotation, transformed
 from ..substrate.documents import all_faults, validate
 from .design import Design, Joint, Loop, Part, Placement, Site, default_joint_name
+from .tolerances import TOUCHING
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +49,18 @@ def placement_matrix(placement: Placement) -> Array:
     return matrix
 
 
-def _world_matrix(design: Design, placement: Placement) -> Array:
+def _world_matrix(design: Design, part: str, placement: Placement) -> Array:
     matrix = placement_matrix(placement)
+    if placement.along:
+        (carriage,) = (joint.carriage for joint in design.joints if joint.child == part)
+        assert carriage  # the design has checked that
+        matrix = matrix @ carriage.at(np.array(placement.along))
     return np.diag([-1.0, 1, 1, 1]) @ matrix if design.mirrored else matrix
 
 
 def expand_instances(design: Design) -> dict[str, Instance]:
     return {
-        name: Instance(name, part, _world_matrix(design, placement))
+        name: Instance(name, part, _world_matrix(design, part.name, placement))
         for part in design.parts
         for name, placement in zip(part.instance_names, part.instances or (Placement(),), strict=True)
     }
@@ -64,14 +69,35 @@ def expand_instances(design: Design) -> dict[str, Instance]:
 def _transformed_entry(entry: dict[str, Any], matrix: Array, turns: bool) -> dict[str, Any]:
     """The entry's points and axis, moved along with an instance."""
     moved = dict(entry)
-    for field in ("origin_xyz", "contact_xyz"):
+    for field in ("origin_xyz", "contact_xyz", "trail_xyz"):
         if entry.get(field):
             moved[field] = point_of(transformed(np.array(entry[field]), matrix), 9)
+    if entry.get("path"):
+        moved["path"] = [point_of(point, 9) for point in transformed(np.array(entry["path"]), matrix)]
     if entry.get("axis"):
         # A mirrored hinge needs its axis flipped for the same limits to give the mirrored motion.
         sign = np.sign(np.linalg.det(matrix)) if turns else 1
         moved["axis"] = point_of(sign * matrix[:3, :3] @ entry["axis"], 9)
     return moved
+
+
+def _stays_on_track(joint: Joint, matrix: Array) -> bool:
+    """Whether a copy lands further along the same track, facing the same way, as a shutter's next slat does."""
+    if not (carriage := joint.carriage):
+        return False
+    track, origin = carriage.track, np.array(joint.origin_xyz)
+    moved = transformed(origin, matrix)
+    station, off = track.locate(moved)
+    facing = track.tangent(station) @ matrix[:3, :3] @ track.tangent(carriage.lead)
+    return bool(facing > 0 and max(off, abs((moved - origin) @ track.frame[:3, 2])) <= TOUCHING)
+
+
+def _joint_of_copy(design: Design, joint: Joint, placement: Placement) -> dict[str, Any]:
+    matrix, whole = (_world_matrix(design, joint.child, one) for one in (placement, Placement()))
+    entry = _transformed_entry(joint.model_dump(), matrix, turns=joint.type != "prismatic")
+    if _stays_on_track(joint, whole @ matrix):  # a mirror is its own inverse
+        entry |= _transformed_entry(joint.model_dump(include={"path", "axis"}), whole, turns=True)
+    return entry
 
 
 def _partner(name: str, copies: int, index: int, count: int, where: str, faults: list[str]) -> str:
@@ -104,9 +130,7 @@ def expand_joints(design: Design, source: str) -> tuple[Joint, ...]:
         copies = placements.get(joint.child, ())
         count = max(len(copies), 1)
         for index, placement in enumerate(copies or (Placement(),)):
-            entry = joint.model_dump()
-            if copies or design.mirrored:
-                entry = _transformed_entry(entry, _world_matrix(design, placement), turns=joint.type != "prismatic")
+            entry = _joint_of_copy(design, joint, placement) if copies or design.mirrored else joint.model_dump()
             if copies:
                 entry.update(name=_copy_name(joint, index), child=f"{joint.child}_{index}")
             parent = placement.parent or joint.parent
@@ -130,9 +154,10 @@ def expand_loops(design: Design, source: str) -> tuple[Loop, ...]:
     faults: list[str] = []
     for number, loop in enumerate(design.loops):
         where = f"{source}: loops[{number}]"
-        copies = placements.get(loop.a) or placements.get(loop.b) or (Placement(),)
+        copied = loop.a if placements.get(loop.a) else loop.b
+        copies = placements.get(copied) or (Placement(),)
         for index, placement in enumerate(copies):
-            entry = _transformed_entry(loop.model_dump(), _world_matrix(design, placement), turns=True)
+            entry = _transformed_entry(loop.model_dump(), _world_matrix(design, copied, placement), turns=True)
             for end in "ab":
                 partners = len(placements.get(entry[end], ()))
                 entry[end] = _partner(entry[end], partners, index, len(copies), where, faults)

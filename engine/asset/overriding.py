@@ -60,6 +60,8 @@ def as_shown(assembly: Assembly, overrides: Overrides, meshes: Mapping[str, Mesh
 
 def as_exported(shown: Assembly) -> Assembly:
     removed, scale = shown.instances.keys() & shown.overrides.removed, np.array(shown.overrides.scale)
+    if shown.design.requirements and (removed or (scale != 1).any()):  # the person now wants something else
+        shown = replace(shown, design=shown.design.model_copy(update={"requirements": ()}))
     assembly = _without(shown, removed) if removed else shown
     return _scaled(assembly, scale) if (scale != 1).any() else assembly
 
@@ -113,11 +115,14 @@ def _without(assembly: Assembly, removed: set[str]) -> Assembly:
 
 def _stretch(joint: Joint, scale: Array) -> float:
     """How much longer the joint's travel gets."""
+    if joint.path:
+        legs = np.diff(joint.path, axis=0)
+        return float(np.linalg.norm(legs * scale, axis=1).sum() / np.linalg.norm(legs, axis=1).sum())
     return float(np.linalg.norm(scale * joint.axis)) if joint.type == "prismatic" else 1.0
 
 
 def _scaled_pin(pin: Pin, scale: Array) -> Pin:
-    points = {field: getattr(pin, field, None) for field in ("origin_xyz", "contact_xyz")}
+    points = {field: getattr(pin, field, None) for field in ("origin_xyz", "contact_xyz", "trail_xyz")}
     changes = {field: point_of(scale * point, 9) for field, point in points.items() if point}
     if pin.axis:
         slides = isinstance(pin, Joint) and pin.type == "prismatic"
@@ -126,6 +131,16 @@ def _scaled_pin(pin: Pin, scale: Array) -> Pin:
 
 
 def _scaled_joint(joint: Joint, scale: Array, stretches: Mapping[str, float]) -> Joint:
+    scaled = _scaled_pin(joint, scale)
+    if joint.path:
+        path, axis = tuple(point_of(scale * point, 9) for point in joint.path), point_of(unit(joint.axis / scale), 12)
+        tightest = np.abs(scale)[np.abs(axis) < 0.99].min()
+        scaled = scaled.model_copy(update={"path": path, "axis": axis, "bend": joint.bend * float(tightest)})
+    return with_units(scaled, stretches)
+
+
+def with_units(joint: Joint, stretches: Mapping[str, float]) -> Joint:
+    """With each joint's values multiplied by its stretch."""
     changes: dict[str, Any] = {"rest": joint.rest * stretches[joint.name]}
     if joint.limit:
         changes["limit"] = tuple(end * stretches[joint.name] for end in joint.limit)
@@ -135,7 +150,7 @@ def _scaled_joint(joint: Joint, scale: Array, stretches: Mapping[str, float]) ->
     if joint.requires:
         ends = tuple(end * stretches[joint.requires.joint] for end in joint.requires.range)
         changes["requires"] = joint.requires.model_copy(update={"range": ends})
-    return _scaled_pin(joint, scale).model_copy(update=changes)
+    return joint.model_copy(update=changes)
 
 
 def _scaled_mass(part: Part, linear: Array, growth: float) -> dict[str, Any]:

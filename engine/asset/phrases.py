@@ -35,7 +35,7 @@ def spans(bounds: Array, axes: Iterable[int] = range(3)) -> str:
 
 
 def joint_value(joint: Joint, value: float) -> str:
-    if joint.type == "prismatic":
+    if joint.slides:
         return f"{number(round(value, 4))} m"
     return f"{number(round(value, 3))} rad ({math.degrees(value):z.0f} degrees)"
 

@@ -51,7 +51,7 @@ def list_examples() -> list[Example]:
 
 def find_example(name: str) -> Example:
     """A shipped example by its name, or any recording by its folder's absolute path."""
-    if Path(name).is_absolute():
+    if Path(name).is_absolute() and Path(name).is_dir():
         return _example(Path(name))
     examples = {example.name: example for example in list_examples()}
     if name not in examples:

@@ -73,6 +73,13 @@ def demo(given: Namespace, console: Console) -> int:
     return _show(console, demo(given.name, given.out, *_setting(given, console), given.review, given.review_design))
 
 
+def record(given: Namespace, console: Console) -> int:
+    from ..workflows.recording import record_run
+
+    console.say(record_run(given.directory, given.folder))
+    return console.finish(0, "")
+
+
 def resume(given: Namespace, console: Console) -> int:
     from ..workflows.make import resume
 
@@ -219,6 +226,7 @@ COMMANDS = {
 }
 COMMANDS |= {
     "export": export,
+    "record": record,
     "view": view,
     "import": importing,
     "articulate": articulate,

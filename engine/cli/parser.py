@@ -94,8 +94,10 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the whole asset")
 
     demo = command("demo", "Replay an example's recorded model answers; all else runs for real.")
-    demo.add_argument("name", nargs="?", metavar="NAME")
+    demo.add_argument("name", nargs="?", metavar="NAME", help="an example, or a folder that `record` wrote")
     demo.add_argument("--list", action="store_true", help="list the examples")
+    record = command("record", "Keep a run's model answers as an example, for `demo` to replay.", directory=True)
+    record.add_argument("--to", dest="folder", required=True, type=Path, help="such as examples/NAME")
     importing = command("import", "Make a workspace of a URDF or a mesh file, with no model.")
     importing.add_argument("file", type=Path, metavar="FILE", help="URDF, GLB, glTF, FBX, OBJ, STL or DAE")
     joint = command("joint", "Give a part a joint that is guessed from the geometry, with no model.", directory=True)

@@ -42,6 +42,11 @@ def last_screen(directory: Path, report: dict[str, Any], stopped: bool) -> str:
     if verdict := report["verdict"]:
         lines.append(f"Score    {verdict['score']:.2f}")
         lines += [f"  {entry['score']:.2f}   {entry['name'].replace('_', ' ')}" for entry in verdict["criteria"]]
+    if asked := report.get("requirements"):
+        lines.append(f"Request  {sum(one['met'] for one in asked)} of {len(asked)} requirements met")
+        lines += [
+            f"  no     {one['text']}: {one['evidence']}" for one in asked if not one["met"] and one["by"] == "judge"
+        ]
     if report["findings"] and report["stop_reason"] != "handoff":
         lines += ["Findings", *finding_lines(report["findings"])]
     lines += [f"Note     {note}" for note in report["notes"]]

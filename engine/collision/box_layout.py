@@ -1,5 +1,6 @@
 """Distances between a design's boxes, at rest and as one joint moves."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import product
@@ -7,14 +8,16 @@ from itertools import product
 import numpy as np
 
 from ..asset.assembly import Assembly
+from ..asset.design import Joint
 from ..asset.tolerances import ROUNDING
 from ..geometry.arrays import Array
 from ..geometry.bounds import bounds_gaps, meeting_pairs
 from ..geometry.boxes import Box
 from ..geometry.graph import components, groups
-from ..geometry.transforms import IDENTITY, frame_along, transformed
+from ..geometry.transforms import IDENTITY, transformed
 from ..motion.joint_tree import JointTree, Motion
 from ..motion.mechanism import Mechanism
+from ..motion.trajectory import trajectories_of
 
 _SHARES = np.linspace(0, 1, 13)
 _GRID = np.array(list(product((-0.8, -0.4, 0, 0.4, 0.8), repeat=3)))
@@ -87,8 +90,7 @@ class BoxLayout:
 
     def distance_to_axis(self, instance: str, origin: Array, axis: Array) -> float:
         """From the instance's body."""
-        line = Box(origin, frame_along(axis)[:3, :3], np.array([0, 0, 1e4]))
-        return float(line.gaps(self._stack(*self.body(instance))).min())
+        return float(Box.along_line(origin, axis).gaps(self._stack(*self.body(instance))).min())
 
     def span(self, instance: str, axis: Array) -> tuple[float, float]:
         """Of the instance's body along an axis."""
@@ -103,12 +105,16 @@ class BoxLayout:
         inside = [self.boxes[parent[index]].distances(box.points(_GRID)) == 0 for index in near]
         return float(np.any(inside, axis=0).mean())
 
-    def lowest(self, motion: Motion) -> tuple[float, float]:
-        """The least height of the child's body, and the joint's value there."""
-        values, matrices = self.sweep(motion)
-        points = np.concatenate([self._outer_points(name) for name in self.body(motion.joint.child)])
-        heights = (matrices[..., 2, :3] @ points.T).min(axis=-1) + matrices[..., 2, 3]
-        return float(heights.min()), float(values.flat[heights.argmin()])
+    def lowest(self, driver: Joint) -> tuple[float, str, float]:
+        """The least height of all that a driver moves, the body that gets there, and the driver's value."""
+        mechanism, found = self.mechanism, [(math.inf, driver.child, 0.0)]
+        bodies = {body for motion in mechanism.moved_by([driver.name]) for body in mechanism.carried[motion.joint.name]}
+        for way, body in product(trajectories_of(mechanism, driver), sorted(bodies)):
+            matrices = way.matrices(body, self.assembly.root, _SHARES)
+            points = np.concatenate([self._outer_points(name) for name in self.body(body)])
+            heights = (matrices[:, 2, :3] @ points.T).min(axis=-1) + matrices[:, 2, 3]
+            found.append((float(heights.min()), body, way.end * float(_SHARES[heights.argmin()])))
+        return min(found)
 
     def _outer_points(self, name: str) -> Array:
         """Its vertices or, until it is built, the middles of its box's faces: a wheel lacks the corners."""

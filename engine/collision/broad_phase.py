@@ -23,7 +23,7 @@ def reach(mechanism: Mechanism, boxes: Array, chain: Sequence[Motion]) -> Array:
         low, high = mechanism.travel(motion.joint)
         extra = OVERSHOOT * (high - low) if mechanism.joints[motion.source].passive else 0
         span = min(high - low + 2 * extra, math.inf if motion.slides else math.tau)
-        values = low - extra + np.linspace(0, span, 3 if motion.slides else 3 + int(span / SAMPLE_STEP))
+        values = low - extra + np.linspace(0, span, 3 + int(span * motion.turn_rate / SAMPLE_STEP))
         boxes = swept_bounds(boxes, motion.at(values))
     return boxes
 

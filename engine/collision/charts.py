@@ -6,7 +6,7 @@ rate `drift`: so a wheel in its fork, or a drawer on its runners, is cleared for
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from ..geometry.arrays import Array
 from ..geometry.transforms import into_frame, transformed, turning_axis
 from ..geometry.triangles import edges_of, transformed_triangles
+from .rollers import Rollers
 
 AXIS_PRECISION = 0.02  # in tolerances: how closely a motion must follow one axis to be treated as a turn or a slide
 
@@ -143,16 +144,23 @@ class FreeMotion:
 
     frame: Array
     matrices: Callable[[Array], Array]
+    rollers: Rollers | None = None
+    _poses: dict[tuple[float, float], Array] = field(default_factory=dict)
     drift = 0.0
     period = None
 
     def at(self, time: float) -> Array:
         return np.asarray(self.matrices(np.array([time]))[0])
 
+    def in_doubt(self, movers: Array, obstacles: Array, start: float, end: float, tolerance: float) -> Array:
+        if not self.rollers:
+            return movers
+        return self.rollers.in_doubt(movers, obstacles, lambda at: self.matrices(start + at * (end - start)), tolerance)
+
     def _placed(self, triangles: Array, start: float, end: float) -> Array:
-        return np.stack(
-            [transformed_triangles(triangles, self.frame @ at) for at in self.matrices(np.linspace(start, end, 3))]
-        )
+        if (start, end) not in self._poses:
+            self._poses[start, end] = self.frame @ self.matrices(np.linspace(start, end, 3))
+        return np.stack([transformed_triangles(triangles, at) for at in self._poses[start, end]])
 
     def chart(self, triangles: Array, window: tuple[float, float] | None) -> tuple[Array, Array, Array]:
         placed = self._placed(triangles, *window) if window else np.stack([triangles] * 3)

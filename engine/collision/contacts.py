@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -12,10 +13,12 @@ from ..geometry.arrays import Array
 from ..geometry.bounds import bounds_around, corners_of, grown, meet, swept_bounds, transformed_bounds
 from ..geometry.transforms import IDENTITY, into_frame, turning_axis
 from ..geometry.triangles import squared_up, transformed_triangles
+from ..motion.joint_tree import Motion
 from ..motion.trajectory import MIN_SAMPLES, Trajectory, first_time
 from .broad_phase import Pair
 from .charts import FreeMotion, Slide, along_one_axis
 from .penetration import Penetration, penetration, shared_volume
+from .rollers import Rollers
 from .scene import Scene, rounded
 from .shapes import Shape, boxes_of, chosen, triangles_of
 from .sweep import Contact, Sweep, TooTight
@@ -62,7 +65,8 @@ def first_collision(
     if not movers:
         return None
     inputs = ("sweep", scene.key_of(movers), scene.key_of(obstacles), rounded(matrices), float(times[0]))
-    stops = scene.remembered(Stop, inputs, partial(swept, movers, obstacles, matrices_at, times, scene.tolerance))
+    sweep = partial(swept, movers, obstacles, tolerance=scene.tolerance, rollers=_rollers(down, up))
+    stops = scene.remembered(Stop, inputs, partial(_in_stages, sweep, matrices_at, times, trajectory.breaks(down + up)))
     if not stops:
         return None
     stop = min(stops, key=lambda stop: (not stop.penetration, stop.time))
@@ -70,6 +74,27 @@ def first_collision(
         return Unmeasured(pair, "contact", trajectory.pose(stop.time))
     free = short_of(scene, trajectory.driver, stop.free * trajectory.end)
     return Collision(trajectory, pair, free, stop.time, stop.penetration)
+
+
+def _rollers(down: Sequence[Motion], up: Sequence[Motion]) -> Rollers | None:
+    if up or len(down) > 1 or not (carriage := down[0].carriage):
+        return None
+    return Rollers(
+        [np.array(at) for at in (down[0].joint.origin_xyz, down[0].joint.trail_xyz) if at], carriage.track.inverse
+    )
+
+
+def _in_stages(
+    sweep: Callable[..., list[Stop]], matrices_at: Callable[[Array], Array], times: Array, breaks: list[float]
+) -> list[Stop]:
+    """A track's lines and arcs one at a time, since a slide or a turn is far quicker to sweep than any motion."""
+
+    def stage(start: float, length: float) -> list[Stop]:
+        shares = np.linspace(0, 1, max(math.ceil(len(times) * length), MIN_SAMPLES)) if breaks else times
+        stops = sweep(lambda own: matrices_at(start + own * length), shares)
+        return [Stop(start + stop.free * length, start + stop.time * length, stop.penetration) for stop in stops]
+
+    return next(filter(None, (stage(start, end - start) for start, end in pairwise([0.0, *breaks, 1.0]))), [])
 
 
 def margin_of(scene: Scene, driver: str) -> float:
@@ -125,6 +150,7 @@ def swept(
     matrices_at: Callable[[Array], Array],
     times: Array,
     tolerance: float,
+    rollers: Rollers | None = None,
 ) -> list[Stop]:
     """Where the motion must stop: once for each way that a turn or a slide goes, and at most once otherwise."""
     matrices = matrices_at(times)
@@ -141,7 +167,7 @@ def swept(
         turning = turning_axis(matrices)
         # The axis goes first, where culling is tightest: the links of a flat linkage lie in layers along it.
         frame = into_frame(turning[0])[[2, 0, 1, 3]] if turning else np.eye(4)
-        sweep = Sweep(movers, obstacles, FreeMotion(frame, matrices_at), 1.0, tolerance)
+        sweep = Sweep(movers, obstacles, FreeMotion(frame, matrices_at, rollers), 1.0, tolerance)
         stride = max(1, (len(times) - 1) // max(4, _turns_of(matrices)))
         for first in range(0, len(times) - 1, stride):
             last = min(first + stride, len(times) - 1)

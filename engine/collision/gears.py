@@ -22,7 +22,7 @@ def sufficient_part(scene: Scene, whole: Trajectory, pair: Pair) -> Trajectory |
     """The start of a trajectory, in which two bodies collide if they ever do; None if they surely don't."""
     mechanism, (down, up) = scene.mechanism, scene.mechanism.branches(*pair)
     whole = whole.until(mechanism.period(whole.driver, down + up))
-    if whole.turning_rate(down + up) * abs(whole.end) < MANY_TURNS:
+    if whole.turning_rate(down + up) * abs(whole.end) < MANY_TURNS or any(m.carriage for m in down + up):
         return whole
     ranges = {name: (value, value) for name, value in whole.held.items()}
     ranges[whole.driver] = min(whole.end, 0), max(whole.end, 0)

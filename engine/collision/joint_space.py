@@ -31,6 +31,7 @@ FINEST = 0.5  # in tolerances: a cell that moves nothing further is measured at 
 CROWD = 400  # triangles; with fewer, they are cut smaller before a cell is halved
 MAX_TRIANGLES = 60_000
 MAX_CELLS = 1500
+TRACK_POSES = 5  # at which a cell is looked at along a track
 SWEEP_COST = 25  # in cells
 SHARES = (0.25, 0.5, 0.8)  # the pivot is tried where these shares of the triangles in doubt have met the other body
 
@@ -80,13 +81,17 @@ class _Search:
     def __init__(self, scene: Scene, pair: Pair, ranges: Mapping[str, Range], avoided: str | None = None) -> None:
         self._scene, self._pair, self._ranges = scene, pair, dict(ranges)
         down, up = scene.mechanism.branches(*pair)
-        self._motions, self._signs = up[::-1] + down, np.array([-1] * len(up) + [1] * len(down))
+        self._motions, self._signs = up[::-1] + down, [-1] * len(up) + [1] * len(down)
         own, other = (
             reach(scene.mechanism, boxes_of(scene.bodies[b]), chain) for b, chain in zip(pair, (down, up), strict=True)
         )
         near = meet(own[:, None], other)
         self._shapes = chosen(scene.bodies[pair[0]], near.any(axis=1)), chosen(scene.bodies[pair[1]], near.any(axis=0))
         self._drivers = [[driver.name for driver in scene.mechanism.drivers_of(m.joint)] for m in self._motions]
+        if all(motion.carriage for motion in self._motions):  # a track has no chart, so a still slide is the pivot
+            still = self._motions[0].joint.model_copy(update={"type": "prismatic", "path": ()})
+            self._motions, self._signs = [Motion.of(still, "", 0), *self._motions], [1, *self._signs]
+            self._drivers.insert(0, [])
         if near.any():
             self._choose_pivot(avoided)
 
@@ -151,11 +156,12 @@ class _Search:
         """The joint that moves the bodies furthest, which halving would cost most."""
         corners = [corners_of(boxes_of(shapes)).reshape(-1, 3) for shapes in self._shapes]
 
-        def merit(index: int) -> tuple[bool, bool, float]:
+        def merit(index: int) -> tuple[bool, bool, bool, float]:
             motion, span = self._motions[index], float(np.ptp(spans[index]))
             arm = min(np.linalg.norm(cross(side - motion.origin, motion.axis), axis=1).max() for side in corners)
             moved = span if motion.slides else min(span, math.tau) * float(arm)
-            return motion.source in self._ranges and span > 0, avoided not in self._drivers[index], moved
+            is_driven = motion.source in self._ranges and span > 0
+            return not motion.carriage, is_driven, avoided not in self._drivers[index], moved
 
         spans = self._spans(self._ranges)
         self._index = max(range(len(self._motions)), key=merit)
@@ -185,11 +191,11 @@ class _Search:
     ) -> tuple[_Cell, list[dict[str, float]], dict[str, float]] | None:
         """Without what can't meet; poses worth trying; and how far each driver moves the rest, the pivot aside."""
         spans, index, tolerance = self._spans(cell.ranges), self._index, self._scene.tolerance
-        middles, halves = spans.mean(axis=1) * self._signs, np.ptp(spans, axis=1) / 2
+        middles, halves = spans.mean(axis=1), np.ptp(spans, axis=1) / 2
         # From each body towards the pivot.
         rows = list(range(len(spans) - 1, index, -1)), list(range(index))
         chains = [
-            [(self._motions[row], sign * middles[row], halves[row]) for row in side]
+            [(self._motions[row], sign != self._signs[row], middles[row], halves[row]) for row in side]
             for side, sign in zip(rows, (1, -1), strict=True)
         ]
         (start, end), period = spans[index], None if self._pivot.slides else math.tau
@@ -237,30 +243,31 @@ class _Search:
     def _swept(self, ranges: Mapping[str, Range]) -> Hit | None:
         """Through the middle of a cell, along the pivot."""
         middle = {name: (low + high) / 2 for name, (low, high) in ranges.items()}
-        driver = self._pivot.source if self._pivot.source in ranges else self._drivers[self._index][0]
+        driver = self._pivot.source if self._pivot.source in ranges else [*self._drivers[self._index], *ranges][0]
         low, high = ranges[driver]
 
         def matrices_at(times: Array) -> Array:
             return self._scene.mechanism.relative(*self._pair, {**middle, driver: low + times * (high - low)})
 
-        turn = 0 if self._pivot.slides else abs(self._pivot.multiplier) * (high - low)
+        turn = self._pivot.turn_rate * abs(self._pivot.multiplier) * (high - low)
         stops = swept(*self._shapes, matrices_at, np.linspace(0, 1, 9 + int(turn / SAMPLE_STEP)), self._scene.tolerance)
         hits = (Hit({**middle, driver: low + stop.time * (high - low)}, stop.penetration) for stop in stops)
         return next(hits, None)
 
 
 def _charted(
-    triangles: Array, chain: Sequence[tuple[Motion, float, float]], frame: Array, slides: bool
+    triangles: Array, chain: Sequence[tuple[Motion, bool, float, float]], frame: Array, slides: bool
 ) -> tuple[Boxes, Array, Array]:
     """The triangles' boxes in the pivot's chart, their edges' lengths across it, and how far each joint moves them.
 
-    `chain` holds joints from the body towards the pivot, each with its middle value and half of its range.
+    `chain` holds joints from the body towards the pivot, each with whether it is gone through backwards, its middle
+    value and half of its range.
     """
     placement = frame
-    twists: list[Array] = []
-    for motion, middle, _ in reversed(chain):
-        twists.insert(0, placement @ motion.twist @ np.linalg.inv(placement))
-        placement = placement @ motion.at(middle)
+    outer_frames: list[Array] = []
+    for motion, backwards, middle, _ in reversed(chain):
+        outer_frames.insert(0, placement)
+        placement = placement @ (motion.undone if backwards else motion.at)(middle)
     placed = transformed_triangles(triangles, placement)
     # About a turning pivot, each triangle is boxed along its own radius and tangent.
     angles = np.zeros(1) if slides else np.arctan2(placed[:, 1].sum(axis=0), placed[:, 0].sum(axis=0))
@@ -271,7 +278,19 @@ def _charted(
         return np.stack([x * cosines + y * sines, y * cosines - x * sines, z], axis=1)
 
     centres, margins, moves = along_radius(placed), np.zeros_like(placed), np.zeros((len(chain), placed.shape[2]))
-    for row, ((motion, _, half), twist) in enumerate(zip(chain, twists, strict=True)):
+    for row, ((motion, backwards, middle, half), outside) in enumerate(zip(chain, outer_frames, strict=True)):
+        if motion.carriage:
+            move, values = motion.undone if backwards else motion.at, middle + half * np.linspace(-1, 1, TRACK_POSES)
+            steps = outside @ move(values) @ np.linalg.inv(outside @ move(middle))
+            shifts = np.stack([along_radius(transformed_triangles(placed, step) - placed) for step in steps])
+            turns, stride = motion.carriage.turning(values), np.linalg.norm(np.diff(shifts, axis=0), axis=2).max(axis=0)
+            # Between two poses a point strays from the straight line, by more the further the track turns.
+            stray = turns.max() * (stride + half / TRACK_POSES) / 2 + min(turns.sum(), 2) * moves.sum(axis=0)
+            centres += (shifts.max(axis=0) + shifts.min(axis=0)) / 2
+            margins += np.ptp(shifts, axis=0) / 2 + stray[:, None]
+            moves[row] = (stride * (TRACK_POSES - 1) / 2).max(axis=0)
+            continue
+        twist = outside @ motion.twist @ np.linalg.inv(outside)
         speeds = transformed_triangles(placed, twist)
         if motion.slides:
             margins += half * np.abs(along_radius(speeds))

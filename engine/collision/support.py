@@ -42,11 +42,10 @@ def touching_groups(shapes: Sequence[Shape], limit: float) -> list[list[Shape]]:
 
 def steps_to(scene: Scene, motion: Motion, movers: Sequence[Shape], end: float) -> Array:
     """The joint's values, from 0, at which support is measured."""
-    arm = 1.0
-    if not motion.slides:
-        arm = float(np.linalg.norm(cross(corners_of(boxes_of(movers)) - motion.origin, motion.axis), axis=-1).max())
-        end = math.copysign(min(abs(end), math.tau), end)
-    return np.linspace(0, end, min(MIN_POSES + int(abs(end) * arm / (STEP * scene.joint_gap)), MAX_POSES))
+    arm = float(np.linalg.norm(cross(corners_of(boxes_of(movers)) - motion.origin, motion.axis), axis=-1).max())
+    speed = max(motion.slides, arm * motion.turn_rate)
+    end = end if motion.slides else math.copysign(min(abs(end), math.tau), end)
+    return np.linspace(0, end, min(MIN_POSES + int(abs(end) * speed / (STEP * scene.joint_gap)), MAX_POSES))
 
 
 def partings(scene: Scene, motion: Motion, end: float) -> list[Parting]:
@@ -67,7 +66,7 @@ def _measure(scene: Scene, motion: Motion, movers: list[Shape], holders: list[Sh
     if not (holding := held(values))[0]:
         return []  # `floating` says so
     end, guided = float(values[-1]), math.inf
-    if motion.slides:
+    if motion.is_straight:
         frame = squared_up(into_frame(motion.axis * np.sign(end)), triangles_of(movers), triangles_of(holders))
         guided = guided_length(movers, holders, frame, scene.joint_gap, scene.tolerance)
         travel = min(abs(end), guided - scene.joint_gap)

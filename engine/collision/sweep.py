@@ -15,7 +15,7 @@ from ..geometry.bisection import bisect
 from ..geometry.bounds import point_bounds
 from ..geometry.triangles import bisected, transformed_triangles, triangles_in
 from ..substrate.progress import checkpoint
-from .charts import Chart
+from .charts import Chart, FreeMotion
 from .culling import waits
 from .erosion import Erosion, next_peak
 from .penetration import Penetration, penetration, shared_volume
@@ -132,6 +132,8 @@ class Sweep:
         movers, obstacles = (
             triangles_in(triangles, zone) for triangles, zone in zip(self._erosion.triangles, zones, strict=True)
         )
+        if movers.size and obstacles.size and isinstance(self.motion, FreeMotion):
+            movers = self.motion.in_doubt(movers, obstacles, start, end, self.tolerance)
         if not (movers.size and obstacles.size):
             return []
         size = min(

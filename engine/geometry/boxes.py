@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, cross, unit
 from .bounds import point_bounds
-from .transforms import transformed
+from .transforms import frame_along, transformed
 
 _CORNER_SIGNS = np.array(list(product((-1, 1), repeat=3)))
 
@@ -19,6 +19,10 @@ class Box:
     center: Array
     axes: Array  # 3x3, one axis a column
     half: Array
+
+    @classmethod
+    def along_line(cls, origin: Array, axis: Array) -> "Box":
+        return cls(origin, frame_along(axis)[:3, :3], np.array([0, 0, 1e4]))
 
     @classmethod
     def filling(cls, bounds: Array, margin: float = 0.0) -> "Box":

@@ -23,6 +23,7 @@ SUBSTEPS = 4.0 ** np.arange(-7, 1)  # shares of a step, in which it is then take
 REMEMBERED_POSES = 50_000
 MAX_ITERATIONS = 40
 MAX_CORRECTION = 0.2  # per iteration, so that a nearly singular pose can't throw the linkage onto another branch
+NUDGE = 1e-6  # metres along a track, over which its direction is measured
 CLOSED = 1e-8  # as a share of the asset's size
 PIN_HALF_LENGTH = 0.03  # likewise; both ends of a pin must meet, which keeps its axis aligned
 
@@ -164,13 +165,18 @@ class Linkage:
         values = (np.hstack([solutions * self._units, inputs])[:, None] @ self._gearing)[:, 0, :, None, None]
         along = np.where(self._slides[:, None, None], values, np.sin(values))
         own = IDENTITY + along * twists + (1 - np.cos(values)) * (twists @ twists)
-        frames = np.tile(IDENTITY, (count, len(twists) + 1, 1, 1))
+        twists = np.tile(twists, (count, 1, 1, 1))
+        for row, motion in enumerate(self.motions):
+            if motion.carriage:
+                before, own[:, row], after = motion.at(values[:, row, 0, 0] + np.array([[-NUDGE], [0], [NUDGE]]))
+                twists[:, row] = np.linalg.inv(own[:, row]) @ (after - before) / (2 * NUDGE)
+        frames = np.tile(IDENTITY, (count, len(self.motions) + 1, 1, 1))
         for row, above in enumerate(self._above):
             frames[:, row + 1] = frames[:, above] @ own[:, row]
         ends = frames[:, self._side_frames] @ self._ends
         in_world = frames[:, 1:] @ twists @ np.linalg.inv(frames[:, 1:])
         speeds = in_world[:, :, None, :3] @ ends[:, None] * self._carries.T[..., None, None]
-        by_motion = (speeds[:, :, ::2] - speeds[:, :, 1::2]).reshape(count, len(twists), 6 * len(self.pins))
+        by_motion = (speeds[:, :, ::2] - speeds[:, :, 1::2]).reshape(count, len(self.motions), 6 * len(self.pins))
         jacobians = (self._gearing[: len(self.passives)] * self._units[:, None]) @ by_motion
         return (ends[:, ::2, :3] - ends[:, 1::2, :3]).reshape(count, -1) / self._size, jacobians / self._size
 
@@ -187,7 +193,7 @@ class Linkage:
 def _lattice_step(tree: JointTree, driver: str, motions: Sequence[Motion], size: float) -> float:
     lower, upper = tree.travel(driver)
     # How fast the driver moves the linkage, in radians: a slide by half of the asset's size counts as one.
-    rate = max(abs(m.multiplier) * (2 / size if m.slides else 1) for m in motions if m.source == driver) or 1
+    rate = max(abs(m.multiplier) * max(2 / size * m.slides, m.turn_rate) for m in motions if m.source == driver) or 1
     return min(max((upper - lower) / STEPS_PER_TRAVEL, MIN_STEP_RADIANS / rate), MAX_STEP_RADIANS / rate)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..asset.assembly import Assembly
-from ..asset.design import Joint, Mimic, Requirement
+from ..asset.design import Joint, Mimic, Prerequisite
 from ..geometry.arrays import Array
 from ..geometry.transforms import IDENTITY, transformed
 from ..substrate.errors import InputError
@@ -64,10 +64,9 @@ class Mechanism(JointTree):
     def relative(self, mover: str, observer: str, pose: Pose) -> Array:
         """(..., 4, 4): from one instance's place at rest to where the other, seen at rest, finds it."""
         down, up = self.branches(mover, observer)
-        motions, signs = up[::-1] + down, [-1] * len(up) + [1] * len(down)
-        result = np.tile(IDENTITY, (*_shape_of(pose), 1, 1))
-        for motion, sign, values in zip(motions, signs, self.values(motions, pose), strict=True):
-            result = result @ motion.at(sign * values)
+        motions, result = up[::-1] + down, np.tile(IDENTITY, (*_shape_of(pose), 1, 1))
+        for index, (motion, values) in enumerate(zip(motions, self.values(motions, pose), strict=True)):
+            result = result @ (motion.undone(values) if index < len(up) else motion.at(values))
         return result
 
     def poses(self, values: Mapping[str, float]) -> dict[str, Array]:
@@ -147,7 +146,7 @@ class Mechanism(JointTree):
         values = self.with_requirements({**(near or {}), driver.name: max(self.travel(driver), key=abs)})
         return {name: value for name, value in values.items() if name != driver.name and value}
 
-    def _meeting(self, requirement: Requirement, values: Mapping[str, float]) -> dict[str, float]:
+    def _meeting(self, requirement: Prerequisite, values: Mapping[str, float]) -> dict[str, float]:
         motion = self.motions[requirement.joint]
         if not self.drivers_of(motion.joint) or motion.multiplier == 0:
             return {}

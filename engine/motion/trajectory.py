@@ -59,20 +59,28 @@ class Trajectory:
 
     def turning_rate(self, motions: Sequence[Motion]) -> float:
         """How many radians these joints, or their linkages' cranks, turn in all for a unit of the driver."""
-        return sum(abs(m.multiplier) for m in self.mechanism.geared_to(self.driver, motions) if not m.slides)
+        return sum(abs(m.multiplier) * m.turn_rate for m in self.mechanism.geared_to(self.driver, motions))
 
     def times(self, motions: Sequence[Motion], step: float = SAMPLE_STEP) -> Array:
         """From 0 to 1, so close that these joints together turn by no more than `step` between two."""
-        turn, turning = self.turning_rate(motions) * abs(self.end), [m for m in motions if not m.slides]
+        turn, rates = self.turning_rate(motions) * abs(self.end), np.array([m.turn_rate for m in motions])
         if not any(self.mechanism.joints[motion.source].passive for motion in motions):
             return np.linspace(0, 1, max(math.ceil(turn / step) + 1, MIN_SAMPLES))
         times = np.linspace(0, 1, max(math.ceil(turn / min(step, LINKAGE_STEP)) + 1, MIN_LINKAGE_SAMPLES))
         for _ in range(HALVINGS):
-            wide = np.abs(np.diff(self.values(turning, times))).sum(axis=0) > 1.01 * step
+            wide = rates @ np.abs(np.diff(self.values(motions, times))) > 1.01 * step
             if not wide.any():
                 break
             times = np.union1d(times, ((times[:-1] + times[1:]) / 2)[wide])
         return times
+
+    def breaks(self, motions: Sequence[Motion]) -> list[float]:
+        """The times at which one of these joints enters or leaves a bend of its track."""
+        found: set[float] = set()
+        for motion in motions:
+            if motion.carriage and motion.source == self.driver and (end := motion.multiplier * self.end):
+                found.update((motion.carriage.breaks(min(end, 0), max(end, 0)) / end).round(9).tolist())
+        return sorted(found)
 
 
 def trajectories_of(mechanism: Mechanism, driver: Joint, held: Mapping[str, float] | None = None) -> list[Trajectory]:

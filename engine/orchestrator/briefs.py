@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ..asset.design import TRACK_FIELDS
 from ..asset.meetings import meetings_of
 from .sources import Sources
 
@@ -13,9 +14,10 @@ def surroundings(sources: Sources, part: str) -> list[str]:
     Travel is the design's: a limit in joints.yaml fits the motion to the parts as they were built.
     """
     blueprint, design, family = sources.blueprint(), sources.design(), sources.family()
+    facts = [f"style: {json.dumps(style)}"] if (style := family.written.get("style")) else []
     if family.parameters:
-        return [_as_written(link) for link in family.written_joints(part)]
-    facts = [f"dimension {name} = {value:g}" for name, value in design.dimensions.items()]
+        return facts + [_as_written(link) for link in family.written_joints(part)]
+    facts += [f"dimension {name} = {value:g}" for name, value in design.dimensions.items()]
     for meeting in meetings_of(blueprint, part)[0]:
         fields = ", ".join(f"{name} {value}" for name, value in vars(meeting).items() if name != "tolerance")
         facts.append(f"{type(meeting).__name__.lower()}: {fields}")
@@ -25,12 +27,14 @@ def surroundings(sources: Sources, part: str) -> list[str]:
         if joint.moves and part in (child.name, parts[joint.parent].name):
             box = f"box {child.world_extents} at {child.world_xyz}"
             facts.append(f"motion: {child.name} ({box}) is {joint.type}, axis {joint.axis}, limit {joint.limit}")
+            if joint.path:
+                facts.append(f"motion: along {joint.path}, bend {joint.bend}, by {joint.origin_xyz} {joint.trail_xyz}")
     return facts
 
 
 def _as_written(link: dict[str, Any]) -> str:
     """In expressions, which are the same at every setting."""
-    fields = ("parent", "child", "a", "b", "type", "origin_xyz", "axis", "contact_xyz", "limit")
+    fields = ("parent", "child", "a", "b", "type", "origin_xyz", "axis", "contact_xyz", "limit", *TRACK_FIELDS)
     kind = "contact" if link.get("type") == "fixed" else "motion"
     return f"{kind}: {json.dumps({field: link[field] for field in fields if field in link})}"
 

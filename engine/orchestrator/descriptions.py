@@ -1,6 +1,7 @@
 """Findings, verdicts, joints and neighbours, put into words for a prompt."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ..asset.assembly import Assembly
 from ..asset.design import Joint
 from ..asset.finding import Finding
+from ..asset.phrases import literal
 from ..asset.ties import ties_of
 from ..critic.rubric import Verdict
 
@@ -30,17 +32,41 @@ def describe_scores(verdict: Verdict) -> str:
     return bullets(f"{entry.name} {entry.score:.2f}: {entry.feedback}" for entry in verdict.criteria)
 
 
+def describe_joints(assembly: Assembly) -> list[str]:
+    """One line for the joints of a part's copies, if they move alike."""
+    alike: dict[object, list[Joint]] = defaultdict(list)
+    for joint in (joint for joint in assembly.joints if joint.moves):
+        alike[
+            assembly.instances[joint.child].part.name, joint.type, joint.limit, joint.passive, not joint.mimic
+        ].append(joint)
+    return [
+        describe_joint(first) + (f". The same for {len(others)} more" if others else "")
+        for first, *others in alike.values()
+    ]
+
+
+_KINDS = {
+    "free": "it moves at a touch",
+    "holds": "it stays wherever it is left",
+    "spring": "it springs back to rest",
+    "latch": "it stays put until it is forced",
+}
+
+
 def describe_joint(joint: Joint) -> str:
     if joint.passive:
         motion = "is driven by a linkage"
     elif joint.limit is None:
         motion = "spins freely"
-    elif joint.type == "prismatic":
-        motion = f"slides from {1000 * joint.limit[0]:.0f} to {1000 * joint.limit[1]:.0f} mm"
+    elif joint.slides:
+        verb = "runs along a track" if joint.path else "slides"
+        motion = f"{verb} from {1000 * joint.limit[0]:.0f} to {1000 * joint.limit[1]:.0f} mm"
     else:
         motion = f"turns from {math.degrees(joint.limit[0]):.0f} to {math.degrees(joint.limit[1]):.0f} degrees"
     follows = f", following {joint.mimic.joint}" if joint.mimic else ""
-    return f"{joint.name}: {joint.child} {motion} on {joint.parent}{follows}"
+    gate = f", only while {joint.requires.joint} is within {literal(joint.requires.range)}" if joint.requires else ""
+    kind = f"; {_KINDS[joint.dynamics.kind]}" if joint.dynamics and joint.dynamics.kind else ""
+    return f"{joint.name}: {joint.child} {motion} on {joint.parent}{follows}{gate}{kind}"
 
 
 def describe_neighbours(blueprint: Assembly, name: str) -> str:

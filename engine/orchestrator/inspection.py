@@ -167,7 +167,7 @@ class Inspector:
         with self._checking:
             if self._checked is None or self._checked[0] != assembly.digest:
                 measured = check_assembly(self._workspace, assembly)
-                foreseen = [finding for finding in check_design(assembly) if not _is_among(finding, measured)]
+                foreseen = [one for one in check_design(assembly, self._workspace) if not _is_among(one, measured)]
                 # A change by prompt may ask for something to be seen.
                 exposed = [] if self._sources.state.changes else find_exposed(assembly)
                 self._checked = assembly.digest, [*measured, *foreseen, *exposed]

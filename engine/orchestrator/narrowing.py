@@ -57,7 +57,7 @@ def limit_findings(sources: Sources) -> Iterator[Finding]:
         if not (joint.limit and joint.moves) or joint.mimic or joint.passive:
             continue
         length = max(sources.blueprint().instances[child].part.world_extents)
-        small = joint.limit[1] - joint.limit[0] < (SMALL_SLIDE * length if joint.type == "prismatic" else SMALL_TURN)
+        small = joint.limit[1] - joint.limit[0] < (SMALL_SLIDE * length if joint.slides else SMALL_TURN)
         if jammed := small and joints.travel_left(child) < JAMMED_SHARE:
             message = (
                 f"{joint.name} is jammed: src/joints.yaml leaves it {interval(*joint.limit)}, which is "

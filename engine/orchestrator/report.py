@@ -7,6 +7,7 @@ from typing import Any
 from ..asset.finding import Finding
 from ..asset.phrases import counted
 from ..backends.ledger import Ledger
+from ..critic.design.requirement import read_requirements
 from ..critic.rubric import Verdict
 from ..tools.physics.mass import world_inertials
 from ..tools.render.figures import rendering_figures
@@ -18,7 +19,7 @@ from .planning import plan_has
 from .ranges import standing_check
 from .run import Run
 from .state import same_shapes
-from .triangle_budget import asked_budget
+from .triangle_budget import asked_budget, required_budget
 
 REPORT_VERSION = 1
 _WHY_IT_ENDED = {
@@ -47,8 +48,12 @@ def measured_ending(run: Run) -> Ending:
     faults = [f"it has {counted(len(inspection.errors), 'error')}"] if inspection.errors else []
     faults += [failure.splitlines()[0] for failure in failures(run).values()]
     broken = bool(faults)
-    if verdict and not verdict.passed:
+    misses = [*inspection.assembly.design.unmet, *(answer.text for answer in (verdict.misses if verdict else ()))]
+    if verdict and not verdict.passed and not verdict.misses:
         faults.append("the judge did not pass it")
+    if misses:
+        faults.append(f"the request is not met ({'; '.join(text.rstrip('.') for text in misses)})")
+        reason = "unmet" if reason == "passed" else reason
     if run.gateway and not verdict and plan_has(run.workspace, "judge"):
         faults.append("it was too incomplete to judge")
     if state.prompt and not state.outcome:
@@ -72,7 +77,20 @@ def _over_budget(run: Run, inspection: Inspection | None) -> list[Finding]:
         (inspection.triangles, asked_budget(run.state, inspection.assembly.design)) if inspection else (0, 0)
     )
     message = f"It has {count:,} triangles, over the budget of {budget or 0:,}. The game export brings it within that."
-    return [Finding(code="triangles", severity="warning", message=message)] if budget and count > budget else []
+    is_over = budget and count > budget and inspection and budget != required_budget(inspection.assembly.design)
+    return [Finding(code="triangles", severity="warning", message=message)] if is_over else []
+
+
+def _requirements(run: Run, ending: Ending) -> list[dict[str, Any]]:
+    if not ending.inspection:
+        return []
+    assembly = ending.inspection.assembly
+    rows = [(one.text, one.met, "code", one.evidence) for one in read_requirements(assembly, run.workspace).values()]
+    rows += [
+        (one.text, one.met, "judge", one.evidence) for one in (ending.verdict.requirements if ending.verdict else ())
+    ]
+    rows += [(text, False, "design", "no design can express it") for text in assembly.design.unmet]
+    return [dict(zip(("text", "met", "by", "evidence"), row, strict=True)) for row in rows]
 
 
 def _mass(run: Run, inspection: Inspection | None) -> float | None:
@@ -104,7 +122,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
     findings = [
         *measured,
         *_over_budget(run, ending.inspection),
-        *(finding for _, found in exports for finding in found),
+        *{finding.message: finding for _, found in exports for finding in found}.values(),  # formats share some
     ]
     artifacts = sorted(set(filter(Path.is_file, run.workspace.artifact().glob("[!.]*"))) - outdated_artifacts(run))
     has_design, unfinished = run.sources.has_design, bool(state.prompt) and not state.outcome
@@ -126,6 +144,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         "model": model.get("model"),
         "replay": state.replay,
         "verdict": ending.verdict.model_dump(mode="json") if ending.verdict else None,
+        "requirements": _requirements(run, ending),
         "findings": [finding.model_dump(mode="json") for finding in findings],
         "rendering": rendering_figures(run.workspace, ending.inspection.assembly) if ending.inspection else None,
         "narrowed": narrowed_shares(run.sources) if has_design else {},

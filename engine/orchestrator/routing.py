@@ -92,6 +92,9 @@ def route(run: Run, iteration: Iteration, passed: bool) -> Routing:
         judged += [name] if failed else []
         if order := _part_order(run, name, by_target.get(name), failed, iteration.verdict):
             orders.parts[name] = order
+            wishes = [fix.instruction for fix in failed.fixes] if failed else []
+            if orders.build and (wishes := wishes + by_target[name].fixes):
+                orders.if_redesigned[name] = prompt("fix_wishes", wishes=bullets(wishes))
     return Routing(orders, sorted(set(in_the_way)), judged)
 
 

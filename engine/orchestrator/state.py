@@ -66,6 +66,7 @@ class Orders(Record):
     build: str | None = None
     joints: str | None = None
     parts: dict[Name, str] = {}
+    if_redesigned: dict[Name, str] = {}  # as much of that as outlasts a change of the design
 
     def __bool__(self) -> bool:
         return bool(self.edit or self.build or self.joints or self.parts)
@@ -83,6 +84,11 @@ class Iteration(Record):
     @property
     def errors(self) -> int:
         return sum(finding.is_error for finding in self.findings)
+
+    @property
+    def faults(self) -> int:
+        """With the requirements to which the judge said no."""
+        return self.errors + (len(self.verdict.misses) if self.verdict else 0)
 
     @property
     def score(self) -> float:

@@ -18,13 +18,13 @@ def has_passed(iteration: Iteration, judged: bool) -> bool:
 def _regressed(before: Iteration, after: Iteration) -> bool:
     if after.missing_parts != before.missing_parts:
         return after.missing_parts > before.missing_parts
-    return after.errors > before.errors or before.score - after.score >= REGRESSION_LOSS - _ROUNDING
+    return after.faults > before.faults or before.score - after.score >= REGRESSION_LOSS - _ROUNDING
 
 
 def _saturated(before: Iteration, after: Iteration) -> bool:
     return (
         after.missing_parts >= before.missing_parts
-        and after.errors >= before.errors
+        and after.faults >= before.faults
         and after.score - before.score < SATURATION_GAIN - _ROUNDING
     )
 
@@ -45,8 +45,8 @@ def reason_to_give_up(iterations: Sequence[Iteration], max_fix_rounds: int) -> s
 def best_iteration(iterations: Sequence[Iteration]) -> Iteration:
     """The later wins a tie."""
 
-    def rank(iteration: Iteration) -> tuple[int, int, bool, float, int]:
+    def rank(iteration: Iteration) -> tuple[int, int, bool, int, float, int]:
         passed = bool(iteration.verdict and iteration.verdict.passed)
-        return -iteration.missing_parts, -iteration.errors, passed, iteration.score, iteration.number
+        return -iteration.missing_parts, -iteration.errors, passed, -iteration.faults, iteration.score, iteration.number
 
     return max(iterations, key=rank)

@@ -75,16 +75,25 @@ def _matches(skill: Skill, words: str) -> int:
     return sum(bool(re.search(pattern, words)) for pattern in patterns)
 
 
-def select_skills(task: Literal["design", "part"], text: str, extra_folders: Sequence[Path] = ()) -> list[Skill]:
-    """The task's general skills, the built-in ones that match `text` best, then all of the user's that match.
+def _without_modifiers(words: str, skills: Sequence[Skill]) -> str:
+    """A desk lamp is no desk: of two keywords in a row, the second names the thing."""
+    keywords = "|".join(re.escape(_words(keyword)) for skill in skills for keyword in skill.keywords)
+    return re.sub(rf"\b({keywords}) (?=({keywords})(e?s)?\b)", "", words)
 
-    A user's skill replaces the built-in one of the same name.
+
+def select_skills(
+    task: Literal["design", "part"], subject: str, extra_folders: Sequence[Path] = (), brief: str = ""
+) -> list[Skill]:
+    """The task's general skills, the built-in ones that match `subject` best, then all of the user's that match.
+
+    A user's skill replaces the built-in one of the same name, and may also match the brief, which names neighbours too.
     """
     own = {name: skill for folder in extra_folders for name, skill in _read_folder(folder).items()}
     built_in = [skill for name, skill in _read_folder(BUILT_IN_FOLDER).items() if name not in own]
-    words = _words(text)
+    words = _without_modifiers(_words(subject), [skill for skill in built_in if task in skill.tasks])
     general = [skill for skill in built_in if task in skill.tasks and not skill.keywords]
     matching = [skill for skill in built_in if task in skill.tasks and _matches(skill, words)]
     matching.sort(key=lambda skill: -_matches(skill, words))
+    words = _words(f"{subject} {brief}")
     added = [s for s in own.values() if s.text and task in s.tasks and (not s.keywords or _matches(s, words))]
     return general + matching[:MAX_BUILT_IN_MATCHES] + added

@@ -11,7 +11,7 @@ from ..backends.budget import Budget
 from ..backends.choice import BackendChoice, open_backend
 from ..backends.gateway import Gateway
 from ..backends.image_models import ImageModel
-from ..backends.replay import list_examples
+from ..backends.replay import find_example, list_examples
 from ..orchestrator.planning import PLAN, plan_has
 from ..orchestrator.ranges import fit_ranges, needs_check
 from ..orchestrator.report import Ending, measured_ending
@@ -52,11 +52,12 @@ def demo(
 ) -> RunResult:
     examples = {example.name: example for example in list_examples()}
     name = name or next(iter(examples))
-    if name not in examples:
-        raise InputError(f"There is no example named {name}. The examples: {', '.join(examples)}.")
-    order = Order(examples[name].prompt, review=review, review_design=review_design, model=examples[name].model)
+    if name not in examples and Path(name, "example.json").is_file():
+        name = str(Path(name).resolve())
+    example = find_example(name)
+    order = Order(example.prompt, review=review, review_design=review_design, model=example.model)
     settings = _for_replay(resolve_settings(options))
-    with new_folder(out, name) as workspace:
+    with new_folder(out, example.name) as workspace:
         create = partial(_create, workspace, order, None)
         return _generate(workspace, settings, host, replay=name, create=create)
 

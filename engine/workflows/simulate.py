@@ -102,7 +102,7 @@ def simulate(blender: Blender, workspace: Workspace, assembly: Assembly) -> Simu
 
 
 def _amount(joint: Joint, value: float) -> str:
-    return f"{round(value * 1000)} mm" if joint.type == "prismatic" else f"{round(math.degrees(value))}°"
+    return f"{round(value * 1000)} mm" if joint.slides else f"{round(math.degrees(value))}°"
 
 
 def _works(outcome: "Outcome") -> bool:

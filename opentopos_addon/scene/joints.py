@@ -14,7 +14,8 @@ Entry = dict[str, Any]
 
 # Blender keeps single precision. A difference below this, relative to the value, is rounding and not an edit.
 ROUNDING = 5e-7
-DEFAULT_LIMITS = {"revolute": [0.0, math.pi / 2], "prismatic": [0.0, 0.1]}
+DEFAULT_LIMITS = {"revolute": [0.0, math.pi / 2], "prismatic": [0.0, 0.1], "path": [0.0, 0.1]}
+SLIDING = ("prismatic", "path")
 EDITABLE = ("type", "limit", "origin_xyz", "axis")
 
 
@@ -66,6 +67,12 @@ def load_joint(empty: Object, joint: Entry, fallback_origin: Sequence[float]) ->
     _show(empty, shown)
 
 
+def track_samples(empty: Object) -> list[tuple[float, Vector, float]]:
+    """Values of a path joint, each with the shift in the empty's space and the turn."""
+    into_own = empty.matrix_basis.to_3x3().inverted_safe()
+    return [(value, into_own @ Vector(shift), turn) for value, *shift, turn in json_field(empty, "track") or ()]
+
+
 def set_axis(empty: Object, axis: Sequence[float]) -> None:
     x, y, z = (value + 0.0 for value in axis)
     empty.rotation_mode = "XYZ"
@@ -74,7 +81,7 @@ def set_axis(empty: Object, axis: Sequence[float]) -> None:
 
 def set_type(empty: Object, kind: str) -> None:
     shown, loaded = json_field(empty, "shown"), json_field(empty, "loaded")
-    if kind != shown["type"]:
+    if kind != shown["type"] and (kind != "path" or loaded["type"] == "path"):  # only a design draws a track
         _show(empty, {**shown, "type": kind, "limit": loaded["limit"] if kind == loaded["type"] else None})
 
 

@@ -161,7 +161,7 @@ class _Update:
         for name in empties.keys() - {joint["name"] for joint in joints}:
             bpy.data.objects.remove(empties.pop(name))
         for entry in joints:
-            joint = {field: value for field, value in entry.items() if field != "follows"}
+            joint = {field: value for field, value in entry.items() if field not in ("follows", "track")}
             empty = empties.get(joint["name"]) or _new_empty(self.asset, joint["name"])
             parent, child = self._anchor(joint["parent"]), self.instances[joint["child"]]
             state, tag = digest(entry, child["matrix"], child["box"]), tag_of(empty)
@@ -172,7 +172,7 @@ class _Update:
             if json_field(empty, "loaded") != joint or "sent" not in tag or settled:
                 center = Matrix(child["matrix"]) @ Vector(child["box"]["center"])
                 load_joint(empty, joint, joint.get("contact_xyz") or center[:])
-            set_tag(empty, state=state, follows=json.dumps(entry.get("follows")))
+            set_tag(empty, state=state, follows=json.dumps(entry.get("follows")), track=json.dumps(entry.get("track")))
             yield
 
     def show_meshes(self) -> Iterator[None]:

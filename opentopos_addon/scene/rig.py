@@ -6,7 +6,7 @@ wherever the empty is, which is why moving the empty drags nothing along.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import bpy
@@ -14,7 +14,7 @@ from bpy.types import Object
 
 from ...engine.substrate.files import digest
 from .assets import Asset
-from .joints import Entry, current_joint
+from .joints import SLIDING, Entry, current_joint, track_samples
 from .tags import json_field, set_tag, tag_of
 
 VALUE = "value"
@@ -80,7 +80,8 @@ def wire(asset: Asset) -> Iterator[None]:
         empty, child, pivot, leader = empties[name], parts[joint["child"]], pivots[name], leader_of(empties[name])
         followed, required = reading(leader), reading((joint["requires"] or {}).get("joint"))
         read = [(one.source.session_uid, one.limit) for one in (followed, required) if one]
-        state = digest([obj.session_uid for obj in (empty, child, pivot)], joint, read, tag_of(empty).get("follows"))
+        curves = [tag_of(empty).get(field) for field in ("follows", "track")]
+        state = digest([obj.session_uid for obj in (empty, child, pivot)], joint, read, curves)
         if tag_of(pivot).get("state") == state and CONSTRAINT in child.constraints:
             continue
         _add_slider(empty, joint, in_metres=asset.units_per_metre == 1)
@@ -153,7 +154,7 @@ def _add_slider(empty: Any, joint: Entry, in_metres: bool) -> None:
     if VALUE in empty:
         empty.driver_remove(VALUE_PATH)
     set_value(empty, min(max(empty.get(VALUE, 0.0), lower), upper))
-    slides = joint["type"] == "prismatic"
+    slides = joint["type"] in SLIDING
     empty.id_properties_ui(VALUE).update(
         min=lower,
         max=upper,
@@ -185,8 +186,13 @@ def _follow(empty: Object, joint: Entry, leader: Reading, is_cyclic: bool) -> No
     if joint["mimic"]:
         _driver(empty, VALUE_PATH, -1, f"{float(joint['mimic']['multiplier'])!r} * {{value}}", value=leader)
         return
-    samples = json_field(empty, "follows")["samples"]
-    curve = _driver(empty, VALUE_PATH, -1, f"{CURVE_SCALE} * {{value}}", value=leader)
+    _look_up(empty, VALUE_PATH, -1, leader, json_field(empty, "follows")["samples"], is_cyclic)
+
+
+def _look_up(
+    owner: Object, path: str, index: int, value: Reading, samples: Sequence[Sequence[float]], is_cyclic: bool = False
+) -> None:
+    curve = _driver(owner, path, index, f"{CURVE_SCALE} * {{value}}", value=value)
     points = curve.keyframe_points
     points.add(len(samples))
     points.foreach_set("co", [number for x, y in samples for number in (x * CURVE_SCALE, y)])
@@ -210,7 +216,13 @@ def _drive_pivot(pivot: Object, empty: Object, joint: Entry, required: Reading |
         gate = f"{{value}} * ({lower - SLACK:.7g} <= {{other}} <= {upper + SLACK:.7g})"
         _driver(pivot, VALUE_PATH, -1, gate, value=value, other=required)
         value = Reading(pivot, None)
-    _driver(pivot, "location" if joint["type"] == "prismatic" else "rotation_euler", 2, "{value}", value=value)
+    if joint["type"] != "path":
+        _driver(pivot, "location" if joint["type"] == "prismatic" else "rotation_euler", 2, "{value}", value=value)
+        return
+    samples = track_samples(empty)
+    for index in (0, 1):
+        _look_up(pivot, "location", index, value, [(at, shift[index]) for at, shift, _ in samples])
+    _look_up(pivot, "rotation_euler", 2, value, [(at, turn) for at, _, turn in samples])
 
 
 def _constrain(child: Object, pivot: Object, empty: Object) -> None:

@@ -16,9 +16,11 @@ from ...geometry.arrays import Array, point_of
 from ...geometry.bounds import point_bounds
 from ...geometry.transforms import into_frame, transformed
 from ...motion.joint_tree import Motion
+from ...substrate.progress import checkpoint
 
 PROBES = (0.5, 0.97, 0.1, 0.25, 0.75)  # shares of the travel at which a remedy is tried
 OPENINGS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5)  # shares of another joint's travel
+SEVERING_POSES = 16
 MOSTLY_FREE = 0.5
 BLOCKED_AT_ONCE = 0.25
 
@@ -28,6 +30,7 @@ class Cause:
     name: str
     agent: Literal["part", "joints"]
     advice: str
+    changes_mover: bool = False
 
 
 def cause_of(scene: Scene, joint: Joint, collisions: Sequence[Collision], kept: float) -> Cause:
@@ -42,11 +45,27 @@ def cause_of(scene: Scene, joint: Joint, collisions: Sequence[Collision], kept: 
     if kept >= MOSTLY_FREE and joint.limit:
         advice = "The limit is probably too generous: narrow it to the free range, or else make room."
         return Cause("limit", "joints", advice)
+    if _would_sever(scene, collisions[0]):
+        advice = (
+            f"Cutting its path out of {found.obstacle} would sever that: give {found.mover} a slot or a bend there."
+        )
+        return Cause("mover", "part", advice, changes_mover=True)
     advice = (
         f"{found.obstacle} is in the way, perhaps solid where it should be hollow: cut the path of {found.mover} out "
         f"of it, or make {found.mover} smaller there."
     )
     return Cause("obstacle", "part", advice)
+
+
+def _would_sever(scene: Scene, collision: Collision) -> bool:
+    """Whether the obstacle, such as a plain axle, falls apart without what the mover passes through."""
+    mover, obstacle = (scene.shapes[n].manifold for n in (collision.penetration.mover, collision.penetration.obstacle))
+    pieces = len(obstacle.decompose())
+    times = collision.time + (1 - collision.time) * np.linspace(0, 1, SEVERING_POSES) ** 2  # closest where it began
+    for matrix in collision.trajectory.matrices(*collision.pair, times):
+        checkpoint()
+        obstacle -= mover.transform(np.ascontiguousarray(matrix[:3]))
+    return sum(piece.volume() > 0.005 * obstacle.volume() for piece in obstacle.decompose()) > pieces
 
 
 def _shut_in(scene: Scene, joint: Joint, collisions: Sequence[Collision]) -> Cause | None:
@@ -70,6 +89,8 @@ def _shut_in(scene: Scene, joint: Joint, collisions: Sequence[Collision]) -> Cau
 
 
 def _remedies(scene: Scene, joint: Joint, kept: float) -> Iterator[tuple[Joint, Cause]]:
+    if joint.path:
+        return
     axis, origin = np.array(joint.axis), np.array(joint.origin_xyz)
     turns = joint.type != "prismatic"
     if joint.limit and kept < BLOCKED_AT_ONCE:

@@ -75,7 +75,7 @@ def _collision(scene: Scene, travel: FreeTravel, collisions: Sequence[Collision]
         location=location,
         pose=pose,
         agent=cause.agent,
-        mend=scene.parts_of([found.obstacle, *parts]),
+        mend=scene.parts_of([first.penetration.mover if cause.changes_mover else found.obstacle, *parts]),
     )
     return (cause.name, scene.part_of(joint.child), joint.type, frozenset(scene.parts_of(parts))), finding
 

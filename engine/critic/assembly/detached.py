@@ -62,7 +62,9 @@ def _finding(
         fault = f"slides out of its guide in {joint.parent}"
     else:
         fault = f"gets more than {millimetres(scene.joint_gap)} from {joint.parent}"
-    if motion.slides:
+    if motion.carriage:
+        advice = f"Give {joint.parent} a track that follows the joint's path, within reach of {joint.child} all along."
+    elif motion.slides:
         advice = f"The limit is probably too generous: keep {driver.name} well within {literal(free)}."
     else:
         advice = (
@@ -83,7 +85,7 @@ def _finding(
         free_ranges={driver.name: free},
         location=point_of(transformed(centre[None], scene.mechanism.poses(pose)[joint.child])[0]),
         pose=pose,
-        agent="joints",
-        mend=scene.parts_of((joint.child, joint.parent)),
+        agent="part" if motion.carriage else "joints",
+        mend=scene.parts_of((joint.parent, joint.child) if motion.carriage else (joint.child, joint.parent)),
     )
     return scene.parts_of((joint.child, joint.parent)), finding

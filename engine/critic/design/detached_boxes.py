@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...asset.finding import Finding
-from ...asset.phrases import interval, joint_value, millimetres
+from ...asset.phrases import interval, joint_value, millimetres, vector
 from ...collision.box_layout import BoxLayout
 from ...geometry.bisection import free_end
 from ...motion.joint_tree import Motion
@@ -35,7 +35,7 @@ def leaves_parent(layout: BoxLayout, motion: Motion) -> Finding | None:
 
 def leaves_guide(layout: BoxLayout, motion: Motion) -> Finding | None:
     joint = motion.joint
-    if not motion.slides:
+    if not motion.is_straight:
         return None
     (low, high), guide = (layout.span(name, motion.axis) for name in (joint.child, joint.parent))
     values = np.array([0, *layout.travel(motion)])
@@ -49,3 +49,24 @@ def leaves_guide(layout: BoxLayout, motion: Motion) -> Finding | None:
         f"Shorten the travel by {millimetres(at_rest / 4 - least)} to keep a quarter of it in its guide."
     )
     return design_finding(least <= 0, (joint.child, joint.parent), message, joint, code="detached")
+
+
+def leaves_track(layout: BoxLayout, motion: Motion) -> Finding | None:
+    joint, carriage = motion.joint, motion.carriage
+    if not carriage:
+        return None
+    for field in ("origin_xyz", "trail_xyz"):
+        if (point := getattr(joint, field)) and (off := carriage.track.locate(point)[1]) > layout.touching:
+            message = (
+                f"{joint.name}: {field} {vector(point)} is {millimetres(off)} off its path, whose corners are rounded. "
+                "Put it on the path; a copy gets there with `along`."
+            )
+            return design_finding(True, (joint.child,), message, joint, agent="build")
+    (lower, upper), (first, last) = layout.travel(motion), carriage.room
+    if (beyond := max(first - lower, upper - last)) <= layout.touching:
+        return None
+    message = (
+        f"{joint.name} takes {joint.child} {millimetres(beyond)} past the end of its path. "
+        f"Lengthen the path, or keep the limit within {interval(first, last)}."
+    )
+    return design_finding(True, (joint.child, joint.parent), message, joint, code="detached")

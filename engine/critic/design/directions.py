@@ -16,7 +16,7 @@ def slides_backwards(layout: BoxLayout, motion: Motion) -> Finding | None:
     """A drawer stands proud or flush at the end that it leaves by, and short of the other."""
     joint, travel = motion.joint, layout.travel(motion)
     value = max(travel, key=abs)
-    if not motion.slides or not value or all(travel) or joint.passive or layout.is_built(joint.child):
+    if not motion.is_straight or not value or all(travel) or joint.passive or layout.is_built(joint.child):
         return None
     forward = motion.axis * math.copysign(1, value)
     (tail, head), (entry, wall) = (layout.span(name, forward) for name in (joint.child, joint.parent))
@@ -49,13 +49,13 @@ def swings_inwards(layout: BoxLayout, motion: Motion) -> Finding | None:
 
 def enters_floor(layout: BoxLayout, motion: Motion) -> Finding | None:
     joint = motion.joint
-    if layout.assembly.design.mounting != "floor" or layout.assembly.bounds[0, 2] < -layout.running or joint.passive:
+    if layout.assembly.design.mounting != "floor" or layout.assembly.bounds[0, 2] < -layout.running:
         return None
-    height, value = layout.lowest(motion)
+    height, body, value = (0, "", 0) if joint.passive or joint.mimic else layout.lowest(joint)
     if height >= -layout.running:
         return None
     message = (
-        f"At {joint_value(joint, value)}, {joint.name} takes {joint.child} about {millimetres(-height)} below the "
+        f"At {joint_value(joint, value)}, {joint.name} takes {body} about {millimetres(-height)} below the "
         "floor. Check the axis's direction, or narrow the limit."
     )
-    return design_finding(False, (joint.child,), message, joint)
+    return design_finding(False, (body,), message, joint)

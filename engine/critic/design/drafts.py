@@ -136,4 +136,5 @@ class _Draft:
             return name is not None
 
         found = check_design(assembly) if self._has_boxes else []
+        found = [finding for finding in found if not (self._doubtful and finding.code == "requirement")]
         return [finding for finding in found if not any(map(in_doubt, finding.parts))]

@@ -51,7 +51,7 @@ def _cause(mechanism: Mechanism, linkage: Linkage, opening: Opening) -> str:
     for pin in linkage.pins:
         axis = np.array(mechanism.assembly.loops[pin.index].axis)
         for motion in pin.motions:
-            if abs(abs(float(motion.axis @ axis)) - (0 if motion.slides else 1)) > 1e-4:
+            if abs(abs(float(motion.axis @ axis)) - (0 if motion.is_straight else 1)) > 1e-4:
                 return (
                     f"{motion.joint.name}'s axis {direction(motion.axis)} doesn't suit the loop's {direction(axis)}: "
                     "in a flat linkage all pins are parallel, and slides run square to them."

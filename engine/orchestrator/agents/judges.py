@@ -7,23 +7,26 @@ import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.parameters import setting_text
+from ...asset.phrases import kilograms
+from ...critic.design.requirement import read_requirements
 from ...critic.rubric import ARTICULATION, PLACEMENT, Rubric, Verdict, verdict_from, verdict_schema
 from ...geometry.mesh import Mesh
 from ...skills.prompts import prompt, sections
 from ...substrate.errors import InputError
 from ...substrate.files import digest
+from ...tools.physics.mass import world_inertials
 from ...tools.render.cameras import PART_VIEW_NAMES, VIEW_NAMES
 from ...tools.render.views import render_limits, render_part, render_views
 from ..conversation import Assignment, Measured, converse
-from ..descriptions import bullets, describe_finding, describe_joint, millimetres
+from ..descriptions import bullets, describe_finding, describe_joints, millimetres
 from ..inspection import Inspection
 from ..plan import Task
 from ..replies import parse_reply
 from ..run import Run
 from .design_agent import references_note
 
-# Cuts that the engine made are no fault of the asset.
-_NOT_FOR_THE_JUDGE = ("bore_cut", "clearance_cut")
+# Cuts that the engine made are no fault of the asset, and the requirements are listed apart.
+_NOT_FOR_THE_JUDGE = ("bore_cut", "clearance_cut", "requirement")
 
 
 def _summary(verdict: Verdict) -> str:
@@ -38,10 +41,11 @@ def _judge(
     key: str,
     targets: list[str],
     opening: Callable[[], tuple[str, tuple[Path, ...]]],
+    asked: dict[str, str] | None = None,
 ) -> str | None:
     def measure(block: str) -> Measured[Verdict]:
         try:
-            return Measured(verdict_from(parse_reply(block), rubric, targets))
+            return Measured(verdict_from(parse_reply(block), rubric, targets, asked))
         except InputError as error:
             return Measured(None, f"{error}\n\nAnswer again, in full.")
 
@@ -52,8 +56,8 @@ def _judge(
     if key in verdicts():
         return None
     criteria = bullets(f"`{criterion.name}`: {criterion.description}" for criterion in rubric.criteria)
-    system = prompt("judge_system", criteria=criteria)
-    schema = verdict_schema(rubric, targets)
+    system = sections(prompt("judge_system", criteria=criteria), "" if asked is None else prompt("judge_requirements"))
+    schema = verdict_schema(rubric, targets, asked)
     assignment = Assignment(
         run.call_id(task), key, system, opening, "json", measure, apply, "judge", max_tokens=8000, schema=schema
     )
@@ -107,34 +111,39 @@ def run_assembly_judge(run: Run, task: Task) -> str | None:
     inspection = run.inspector.inspect()
     assembly = inspection.assembly
     targets = [*(part.name for part in assembly.design.parts), PLACEMENT, ARTICULATION]
+    unmeasured = (requirement.text for requirement in assembly.design.requirements if not requirement.measure)
+    asked = {f"R{number}": text for number, text in enumerate(unmeasured, 1)}
 
     def opening() -> tuple[str, tuple[Path, ...]]:
         views = render_views(run.blender, run.workspace, assembly)
         limits = render_limits(run.blender, run.workspace, assembly)
         images = f"{len(views)} images show the asset at rest. In order: {'; '.join(VIEW_NAMES)}."
         if limits:
-            images += f" The last {len(limits)} show it with its joints at their limits."
-        text = _measurements(run.state.request, inspection, sections(references_note(run), images))
+            images += f" The last {len(limits)} show it in other poses or more closely, as their captions say."
+        text = _measurements(run, inspection, sections(references_note(run), images), asked)
         return sections(text, task.goal), (*run.references, *views, *limits)
 
-    return _judge(
-        run, task, run.rubric("assembly"), lambda: run.state.verdicts, _verdict_key(run, assembly), targets, opening
-    )
+    key = _verdict_key(run, assembly)
+    return _judge(run, task, run.rubric("assembly"), lambda: run.state.verdicts, key, targets, opening, asked)
 
 
-def _measurements(request: str, inspection: Inspection, images: str) -> str:
+def _measurements(run: Run, inspection: Inspection, images: str, asked: dict[str, str]) -> str:
     assembly = inspection.assembly
     findings = [finding for finding in inspection.findings if finding.code not in _NOT_FOR_THE_JUDGE]
     return prompt(
         "judge_assembly",
-        request=request,
+        request=run.state.request,
+        measured=bullets(f"{one.text}: {one.evidence}" for one in read_requirements(assembly, run.workspace).values()),
+        asked=bullets(f"{key}: {text}" for key, text in asked.items()),
+        mass=kilograms(sum(one.mass for one in world_inertials(run.workspace, assembly).values())),
         images=images,
         size=millimetres(np.ptp(assembly.bounds, axis=0)),
         parts=bullets(
             f"{part.name}: {len(part.instance_names)} of {millimetres(part.world_extents)} mm"
+            + (", flexible" if part.flexible else "")
             for part in assembly.design.parts
         ),
-        joints=bullets(describe_joint(joint) for joint in assembly.joints if joint.moves),
+        joints=bullets(describe_joints(assembly)),
         findings=bullets(map(describe_finding, findings)),
         placement=PLACEMENT,
         articulation=ARTICULATION,

@@ -3,7 +3,7 @@
 import re
 
 from ...asset.assembly import Assembly
-from ...asset.design import Design, Part
+from ...asset.design import Design, NamedMaterial, Part
 from ...asset.parameters import setting_text
 from ...critic.design.misplaced_sites import site_faults
 from ...critic.part.bbox import check_box
@@ -23,7 +23,7 @@ from ..descriptions import bullets, describe_neighbours
 from ..part_settings import describe_dimensions, describe_family, home_of, other_settings
 from ..plan import Task
 from ..run import Run
-from ..triangle_budget import asked_budget, share_of
+from ..triangle_budget import asked_budget, required_budget, share_of
 from .design_agent import references_note
 
 # Worse than any number of missed measurements.
@@ -50,7 +50,9 @@ def run_part_agent(run: Run, task: Task) -> str | None:
     if run.state.part(name).rejection is not None:
         return answer_rejection(run, part)
     stale = prompt("fix_redesigned") if redesigned or changes else ""
-    order = sections(stale, bullets(changes) if changes else "", run.state.orders.parts.get(name, ""))
+    orders = run.state.orders  # what was measured on the old design is no longer true
+    ordered = orders.if_redesigned if stale and orders.build else orders.parts
+    order = sections(stale, bullets(changes) if changes else "", ordered.get(name, ""))
     if run.sources.script_blob(name) and not order:
         return None
     try:
@@ -99,16 +101,21 @@ def _triangle_share(run: Run, design: Design, part: Part) -> int | None:
     return (budget := asked_budget(run.state, design)) and share_of(budget, design, part)
 
 
+def _look(material: NamedMaterial) -> str:
+    color = material.color_rgba and "".join(f"{round(255 * channel):02x}" for channel in material.color_rgba[:3])
+    return f"{material.prompt}, #{color}" if color else material.prompt
+
+
 def _goal(run: Run, blueprint: Assembly, part: Part) -> str:
     design, family = blueprint.design, run.sources.family()
     own = design.materials[part.material].prompt if part.material else part.texture.prompt if part.texture else None
-    skills = select_skills("part", f"{part.name} {part.geometry_strategy}", run.options.skill_folders)
+    skills = select_skills("part", f"{part.name} {part.label}", run.options.skill_folders, part.geometry_strategy)
     goal = prompt(
         "part_goal",
         request=run.state.request,
-        description=design.description,
+        description=" ".join(filter(None, (design.description, design.style))),
         dimensions=describe_dimensions(family, design) or "none",
-        materials=", ".join(f'"{name}" ({entry.prompt})' for name, entry in design.materials.items()) or "none to tag",
+        materials=", ".join(f'"{name}" ({_look(entry)})' for name, entry in design.materials.items()) or "none to tag",
         name=part.name,
         function="build_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", part.name).lower(),
         argument="p" if family.parameters else "",
@@ -180,7 +187,11 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
             if (record := state.part(part.name)).first_try_ran is None:
                 record.first_try_ran, record.first_try_box = ran, met_box
         lesser = [] if faults else _faults_elsewhere(run, blueprint, part.name, source, reads)
-        if not faults and share and len(mesh.triangles) > TOO_HEAVY * share:
+        if (
+            not faults
+            and share
+            and len(mesh.triangles) > (1 if required_budget(blueprint.design) else TOO_HEAVY) * share
+        ):
             lesser.append(f"It has {len(mesh.triangles):,} triangles, where its share of the budget is {share:,}.")
         if lesser:
             # One turn at most goes to these, and they count for less than any fault of the part that was asked for.

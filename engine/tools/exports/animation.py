@@ -68,10 +68,10 @@ def _clip(name: str, mechanism: Mechanism, driver: Joint, stops: Sequence[Stop])
     frames, times = [stroke(stops[0], stops[0], 0)], [0.0]
     for start, end in pairwise(stops):
         values = stroke(start, end, KEYS_PER_STROKE)
-        turns = np.abs(np.diff(values[[not motion.slides for motion in motions]]))
+        turns = np.abs(np.diff(values)) * [[motion.turn_rate] for motion in motions]
         if (keys := int(KEYS_PER_STROKE * turns.max(initial=0) / WIDEST_KEY_ANGLE) + 1) > KEYS_PER_STROKE:
             values = stroke(start, end, min(keys, MAX_KEYS_PER_STROKE))
-        turned = abs(end.get(driver.name, 0) - start.get(driver.name, 0)) if driver.type != "prismatic" else 0
+        turned = abs(end.get(driver.name, 0) - start.get(driver.name, 0)) if not driver.slides else 0
         seconds = max(STROKE_SECONDS * (2 if spins else 1), turned / FASTEST_TURN)
         times += np.linspace(times[-1], times[-1] + seconds, values.shape[1])[1:].tolist()
         frames.append(values[:, 1:])

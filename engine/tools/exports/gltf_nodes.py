@@ -49,7 +49,7 @@ def add_clip(gltf: Gltf, mechanism: Mechanism, clip: Clip, places: Mapping[str, 
     for name, values in clip.tracks.items():
         (node, pivot, axes), motion = places[name], mechanism.motions[name]
         shifts, turns = node_keys(motion, values, pivot, axes)
-        paths = {} if motion.slides else {"rotation": turns}
+        paths = {} if motion.is_straight else {"rotation": turns}
         if motion.slides or np.abs(shifts).max() > 1e-7:
             paths["translation"] = shifts + gltf.lists["nodes"][node]["translation"]
         for path, keys in paths.items():

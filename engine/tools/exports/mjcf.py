@@ -19,6 +19,7 @@ from .description import write_description
 from .markup import add, spelt, to_text
 from .mesh_files import MeshFiles
 from .mjcf_skins import add_skins
+from .mjcf_tracks import add_tracks, hidden_body, track_notes
 from .model import Model, model_of
 from .stamps import Export, unless_current
 
@@ -31,6 +32,7 @@ JOINT = {
     "solreffriction": STIFF_REFERENCE,
     "solimpfriction": STIFF_IMPEDANCE,
 }
+TRACK_ARMATURE = 0.05  # of its inertia: MuJoCo scales a limit and friction to that of the hidden body alone
 COUPLING = {"solref": STIFF_REFERENCE, "solimp": STIFF_IMPEDANCE}
 CONTACT = {"solref": (0.005, 1), "solimp": (0.99, 0.999, 0.001)}
 
@@ -42,7 +44,7 @@ def export_mjcf(workspace: Workspace, assembly: Assembly) -> Export:
         companions = [*files.update_artifacts(), write_description(model, path.parent), scene]
         write_file(scene, to_text(_scene(model, files)))
         write_file(path, to_text(mjcf_document(model, files)))
-        return Export(path, list(model.notes), companions=companions)
+        return Export(path, [*model.notes, *track_notes(model)], companions=companions)
 
     return unless_current(workspace, assembly, "object.xml", write)
 
@@ -52,7 +54,7 @@ def mjcf_document(model: Model, files: MeshFiles) -> Element:
     add(root, "compiler", angle="radian")
     _add_defaults(add(root, "default"), model.name)
     _add_assets(add(root, "asset"), model, files)
-    _add_bodies(add(root, "worldbody"), model, files)
+    add_tracks(root, _add_bodies(add(root, "worldbody"), model, files), model, COUPLING)
     add_skins(add(root, "deformable"), model)
     contact = add(root, "contact")
     for a, b in model.contacts.excluded:
@@ -153,7 +155,7 @@ def _size(collider: Collider) -> Any:
     return {"box": collider.half, "sphere": collider.radius}.get(collider.kind, round_size)
 
 
-def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
+def _add_bodies(world: Element, model: Model, files: MeshFiles) -> dict[str, Element]:
     bodies: dict[str, Element] = {}
     for instance, link in model.links.items():
         if link.joint:
@@ -167,7 +169,8 @@ def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
         center = link.inertial.center.round(10)
         add(body, "inertial", pos=center, quat=quaternion(axes), mass=link.inertial.mass, diaginertia=moments)
         if link.joint and link.joint.moves:
-            _add_joint(body, model, link.joint)
+            carrier = hidden_body(bodies[link.joint.parent], f"{link.name}.track") if link.joint.path else body
+            _add_joint(carrier, model, link.joint)
         place = _place(link.placement)
         for file, material in files.visuals[instance]:
             look = {"mesh": _asset(model, file), "material": f"{model.name}.{model.materials[material]}"}
@@ -179,6 +182,7 @@ def _add_bodies(world: Element, model: Model, files: MeshFiles) -> None:
         for site in link.sites:
             size = model.mechanism.assembly.size / 60
             add(body, "site", name=site.name, **_place(link.frame_of(site)), size=size, rgba=(1, 0.4, 0, 1), group=4)
+    return bodies
 
 
 def _add_joint(body: Element, model: Model, joint: Joint) -> None:
@@ -190,13 +194,13 @@ def _add_joint(body: Element, model: Model, joint: Joint) -> None:
         "joint",
         name=model.alias(joint.name),
         class_=f"{model.name}.joint",
-        type="slide" if joint.type == "prismatic" else "hinge",
+        type="slide" if joint.slides else "hinge",
         axis=model.links[joint.child].direction_of(joint.axis),
         ref=joint.rest or None,
         range=limit,
         damping=own.damping,
         frictionloss=own.friction,
-        armature=own.armature,
+        armature=max(own.armature, TRACK_ARMATURE * own.inertia) if joint.path else own.armature,
         stiffness=own.stiffness or None,
         springref=(own.stiffness and own.spring_rest + joint.rest) or None,
     )

@@ -85,6 +85,14 @@ def _pictures(workspace: Workspace) -> Markup:
     return _tag("div", *figures, class_="pictures moving" if len(figures) > len(VIEW_NAMES) else "pictures")
 
 
+def _requirements(report: Report) -> Markup | None:
+    rows = (
+        (one["text"], "yes" if one["met"] else "NO", one["by"], one["evidence"])
+        for one in report.get("requirements", ())
+    )
+    return _section("The request", _table(("Requirement", "Met", "Checked by", "Evidence"), rows))
+
+
 def _verdict(verdict: Report) -> Markup | None:
     criteria = (
         (c["name"].replace("_", " ").capitalize(), f"{c['weight']:.2f}", _score(c["score"], c["floor"]), c["feedback"])
@@ -158,6 +166,7 @@ def write_report_page(workspace: Workspace, report: Report) -> Path:
         "body",
         _header(report),
         _pictures(workspace),
+        _requirements(report),
         _verdict(report.get("verdict") or {}),
         _findings(report),
         _section("Notes", _tag("ul", *notes)) if notes else None,

@@ -26,6 +26,7 @@ from .mesh_files import MeshFiles
 from .model import Model, model_of
 from .skinned_links import patch_notes
 from .stamps import Export, unless_current
+from .trackless import trackless
 
 MAX_LINKS = 128  # PyBullet fails beyond this
 SAPIEN_PAIRS = 31  # it refuses a URDF whose SRDF has more
@@ -44,6 +45,7 @@ class Urdf:
     """A link for each instance and site; or, if `merged` or where those would be too many, for each body and site."""
 
     def __init__(self, model: Model, files: MeshFiles, merged: bool = False, prefix: str = "") -> None:
+        model, self._findings = trackless(model)
         self._model, self._files, self._prefix, self.notes = model, files, prefix, list(model.notes)
         self.notes += patch_notes(model.skinned, "URDF")
         mechanism, sites = model.mechanism, sum(len(link.sites) for link in model.links.values())
@@ -74,7 +76,7 @@ class Urdf:
         write_file(path, to_text(self.robot))
         joints, mimics = self._model.mechanism.joints, self._model.with_mimics.joints
         warnings = [_mimic_warning(self._model, name) for name in joints if joints[name].passive and mimics[name].mimic]
-        return Export(path, self.notes, warnings, [*companions, path.with_suffix(".srdf")])
+        return Export(path, self.notes, [*self._findings, *warnings], [*companions, path.with_suffix(".srdf")])
 
     def _link_name(self, instance: str) -> str:
         return self._model.links[self._link_of[instance]].urdf_name

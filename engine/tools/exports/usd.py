@@ -24,6 +24,7 @@ from .model import Link, Model, model_of, plain
 from .skinned_links import patch_notes
 from .stamps import Export, unless_current
 from .thumbnail import thumbnail
+from .trackless import trackless
 from .usd_looks import add_labels, add_material, add_mesh, add_surface, packaged_name
 from .usda import Prim, package, quoted, spelt
 
@@ -35,12 +36,13 @@ MANY_TURNS = 1000 * math.tau  # PhysX gears only joints that have limits
 def export_usd(workspace: Workspace, assembly: Assembly) -> Export:
     def write(path: Path) -> Export:
         model = model_of(workspace, assembly)
-        stage = _Stage(workspace, model)
+        written, findings = trackless(model)
+        stage = _Stage(workspace, written)
         images = {packaged_name(image): image.read_bytes() for image in sorted(stage.images)}
         write_file(path.parent / THUMBNAIL, thumbnail(model))
         companions = [path.parent / THUMBNAIL, write_description(model, path.parent)]
         write_file(path, package({"object.usda": stage.text().encode(), **images}))
-        return Export(path, patch_notes(model.skinned, "The USD"), companions=companions)
+        return Export(path, patch_notes(model.skinned, "The USD"), findings, companions)
 
     return unless_current(workspace, assembly, "object.usdz", write)
 

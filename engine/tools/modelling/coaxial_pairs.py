@@ -45,7 +45,7 @@ def _through_joints(mechanism: Mechanism, first: str, second: str) -> CoaxialPai
     main = next((motion for motion in reversed(motions) if not motion.slides), motions[-1])
     travel, off_axis = np.zeros(2), 1e-4 * mechanism.assembly.tolerance_scale
     for motion in motions:
-        if np.linalg.norm(np.cross(motion.axis, main.axis)) > PARALLEL:
+        if motion.carriage or np.linalg.norm(np.cross(motion.axis, main.axis)) > PARALLEL:
             return None
         if motion.slides:
             sign = (-1 if motion in to_first else 1) * float(motion.axis @ main.axis)

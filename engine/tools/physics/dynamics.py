@@ -14,10 +14,10 @@ from .mass import Inertial
 
 RESERVE = 1.5  # times the force of gravity, for what holds or springs back
 # As shares of the weight carried; for a turn, at the radius of gyration.
-BEARING_FRICTION = {"prismatic": 0.05, "revolute": 0.02, "continuous": 0.005}
+BEARING_FRICTION = {"prismatic": 0.05, "path": 0.05, "revolute": 0.02, "continuous": 0.005}
 IMBALANCE = 0.1  # that even a free joint's friction holds
 ROLLING = 0.012  # of the asset's weight
-DECAY_RATES = {"prismatic": 2.0, "revolute": 1.0, "continuous": 0.5}  # per second, when coasting
+DECAY_RATES = {"prismatic": 2.0, "path": 2.0, "revolute": 1.0, "continuous": 0.5}  # per second, when coasting
 # What a hand feels at the far edge of a part of HAND_SIZE or more, in newtons.
 HAND_FORCES = {"holds": 2.0, "spring": 3.0, "latch": 10.0}
 HAND_SIZE = 0.3
@@ -156,7 +156,7 @@ def _screw_lead(mechanism: Mechanism, driver: Joint) -> float:
     """How far a slide goes for a unit of the driver, if a turn along the same line is geared to it; or else 0."""
     geared = [motion for motion in mechanism.moved_by([driver.name]) if motion.source == driver.name]
     turns = [motion for motion in geared if not motion.slides]
-    slides = (m for m in geared if m.slides and any(abs(m.axis @ turn.axis) > 0.99 for turn in turns))
+    slides = (m for m in geared if m.is_straight and any(abs(m.axis @ turn.axis) > 0.99 for turn in turns))
     return max((abs(motion.multiplier) for motion in slides), default=0.0)
 
 

@@ -50,10 +50,7 @@ class Loads:
         self._mechanism, assembly = mechanism, mechanism.assembly
         self.bodies = {body: combined([inertials[name] for name in names]) for body, names in mechanism.bodies.items()}
         self.weight = GRAVITY * sum(body.mass for body in self.bodies.values())
-        self.carried: dict[str, list[str]] = defaultdict(list)  # bodies, by joint
-        for body in self.bodies:
-            for motion in mechanism.chain(body):
-                self.carried[motion.joint.name].append(body)
+        self.carried = mechanism.carried
         wheels = wheels_of(mechanism).values()
         self._radii = {wheel.joint: wheel.radius for wheel in wheels}
         self._feet: dict[str, list[Array]] = defaultdict(list)

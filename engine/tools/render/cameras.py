@@ -9,6 +9,7 @@ from ...geometry.arrays import Array
 
 DISTANCE = 3.4  # in longest sides: a short telephoto, which keeps parallel edges nearly parallel
 FILL = 0.87
+CLOSE_FILL = 0.45  # a detail needs its surroundings
 
 
 class Angle(NamedTuple):
@@ -32,24 +33,34 @@ def hero_angle(extents: Array) -> Angle:
     return Angle(round(float(azimuth)), round(float(elevation)))
 
 
-def framed_camera(angle: Angle, points: Array) -> dict[str, Any]:
-    """A camera that holds all the points, which are of an asset scaled to about one unit."""
+def camera_axes(angle: Angle) -> Array:
+    """3x3, in columns: to its right, up, and back from the asset."""
     azimuth, elevation = math.radians(angle.azimuth), math.radians(angle.elevation)
     right = np.array([math.cos(azimuth), math.sin(azimuth), 0])
     back = np.array([right[1] * math.cos(elevation), -right[0] * math.cos(elevation), math.sin(elevation)])
+    return np.column_stack([right, np.cross(back, right), back])
+
+
+def framed_camera(angle: Angle, points: Array, focus: Array | None = None) -> dict[str, Any]:
+    """A camera that holds all the points, which are of an asset scaled to about one unit, or zooms in on some."""
     bounds = np.array([points.min(axis=0), points.max(axis=0)])
     matrix = np.eye(4)
-    matrix[:3, :3] = np.column_stack([right, np.cross(back, right), back])
-    matrix[:3, 3] = bounds.mean(axis=0) + back * DISTANCE * max(np.ptp(bounds, axis=0).max(), 1e-3)
-    local = (points - matrix[:3, 3]) @ matrix[:3, :3]
+    matrix[:3, :3] = camera_axes(angle)
+    matrix[:3, 3] = bounds.mean(axis=0) + matrix[:3, 2] * DISTANCE * max(np.ptp(bounds, axis=0).max(), 1e-3)
+    local = ((points if focus is None else focus) - matrix[:3, 3]) @ matrix[:3, :3]
     image = local[:, :2] / -local[:, 2:]
-    span = max(np.ptp(image, axis=0).max(), 1e-2) / FILL
+    span = max(np.ptp(image, axis=0).max(), 1e-2) / (FILL if focus is None else CLOSE_FILL)
     centre = (image.min(axis=0) + image.max(axis=0)) / 2
+    covered = np.ptp(image, axis=0) / span if focus is None else np.ones(2)
     return {
         "matrix": matrix.round(7).tolist(),
         "focal_length": round(float(1 / span), 7),  # in picture widths
         "shift": (centre / span).round(7).tolist(),
-        "coverage": (np.ptp(image, axis=0) / span).round(4).tolist(),  # of the picture's width and height, centred
+        "coverage": covered.round(4).tolist(),  # of the picture's width and height, centred
         # The lights go round with the camera, and dip with it so that an underside is lit too.
-        "light_turn": [math.radians(max(15 - angle.elevation, 0)) if angle.elevation < 0 else 0.0, 0.0, azimuth],
+        "light_turn": [
+            math.radians(max(15 - angle.elevation, 0)) if angle.elevation < 0 else 0.0,
+            0.0,
+            math.radians(angle.azimuth),
+        ],
     }

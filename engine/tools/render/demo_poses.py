@@ -1,6 +1,7 @@
 """Joint values that show a mechanism at work: at its limits, and on the way there."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -33,11 +34,13 @@ def _groups(mechanism: Mechanism, targets: Values) -> list[Values]:
     return poses
 
 
-def limit_values(mechanism: Mechanism) -> list[Values]:
+def limit_values(mechanism: Mechanism, drivers: Sequence[Joint] | None = None) -> list[Values]:
     """Wide open first; then the other limits, for joints that move both ways."""
     poses = []
     for end in (0, 1):
-        targets = {joint.name: _ends(mechanism, joint)[end] for joint in mechanism.drivers}
+        targets = {
+            joint.name: _ends(mechanism, joint)[end] for joint in (mechanism.drivers if drivers is None else drivers)
+        }
         poses += _groups(mechanism, {name: value for name, value in targets.items() if value})
     return poses[:MAX_LIMIT_POSES]
 

@@ -1,11 +1,12 @@
 """Finishing rendered pictures: their grain, their surroundings, and joining them into a GIF."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from ...geometry.arrays import Array
 from ...substrate.files import replacing
@@ -63,6 +64,15 @@ def set_in_surroundings(path: Path, window: Sequence[int], surroundings: Path, s
     whole.paste(inner, (window[0], window[1]), Image.fromarray((np.outer(down, across) * 255).astype(np.uint8)))
     whole.info.clear()
     whole.save(path, "PNG", compress_level=1)
+
+
+def write_captioned(source: Path, caption: str, path: Path) -> None:
+    picture, lines = _read(source), textwrap.wrap(caption, 48)
+    sheet = Image.new("RGB", (picture.width, picture.height + 20 * len(lines) + 6), "white")
+    sheet.paste(picture)
+    ImageDraw.Draw(sheet).text((6, picture.height + 2), "\n".join(lines), "black", ImageFont.load_default(15))
+    with replacing(path) as scratch:
+        sheet.save(scratch, "PNG", compress_level=1)
 
 
 def _indexed(stack: Array) -> list[Image.Image]:

@@ -1,15 +1,20 @@
 """An assembly as JSON and arrays: all that Blender needs to show it, with paths relative to the workspace."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ...asset.assembly import Assembly
 from ...asset.design import Joint
 from ...asset.materials import Material
 from ...geometry.mesh import Mesh
 from ...geometry.quads import quads_of
+from ...geometry.transforms import transformed
+from ...motion.mechanism import Mechanism
 from ...motion.skinning import Skin, influences
 from ...substrate.cache import Cache
 from ...substrate.files import digest, write_file, write_json
@@ -20,6 +25,7 @@ from .weathering import weathered
 
 SCENE_VERSION = 1
 FOLLOW_SAMPLES = 65
+TRACK_STEP = math.radians(2)
 
 
 def _material_entry(workspace: Workspace, material: Material) -> dict[str, Any]:
@@ -97,13 +103,21 @@ def appearance(
     return {"materials": entries, "instances": instances}
 
 
-def _follows(assembly: Assembly, joint: Joint) -> dict[str, Any] | None:
-    if not joint.passive:
+def _track(mechanism: Mechanism, joint: Joint) -> list[list[float]] | None:
+    """Rows of a value, how far the origin has moved, and the turn. They span the track, as a limit may be widened."""
+    if not (joint.path and (carriage := mechanism.motions[joint.name].carriage)):
         return None
-    from ...motion.mechanism import Mechanism
+    ends = [*mechanism.travel(joint), *filter(math.isfinite, carriage.room)]
+    lower, upper, origin = min(ends), max(ends), np.array(joint.origin_xyz)
+    even = np.linspace(lower, upper, 2 + int((upper - lower) * carriage.rate / TRACK_STEP))
+    values = np.unique(np.round([0, *even, *carriage.breaks(lower, upper)], 6))
+    rows = np.column_stack([values, transformed(origin, carriage.at(values)) - origin, carriage.turns(values)])
+    bent = np.abs(np.diff(np.diff(rows, axis=0) / np.diff(values)[:, None], axis=0)).max(axis=1) > 1e-6
+    return list(rows[[True, *bent, True]].round(6).tolist())
 
-    mechanism = Mechanism(assembly)
-    if not mechanism.drivers_of(joint):
+
+def _follows(mechanism: Mechanism, joint: Joint) -> dict[str, Any] | None:
+    if not (joint.passive and mechanism.drivers_of(joint)):
         return None
     driver, inputs, outputs = mechanism.follow_curve(joint, FOLLOW_SAMPLES)
     return {"joint": driver, "samples": [[float(x), float(y)] for x, y in zip(inputs, outputs, strict=True)]}
@@ -113,6 +127,7 @@ def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, s
     """`scripts` has a digest of each part's script, which tells a new version from one that was only built again."""
     shown, added = appearance(workspace, assembly, list(assembly.instances), editable=True), assembly.overrides.added
     own = {name: mesh.digest for name, mesh in assembly.meshes.items() if mesh.authored}
+    mechanism = Mechanism(assembly)
     for entry in shown["instances"]:
         entry["script"] = (scripts or {}).get(entry["part"], "")
         entry["own_material"] = assembly.material(entry["name"]).name
@@ -124,7 +139,7 @@ def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, s
         "added": [entry for entry in shown["instances"] if entry["name"] in added],
         "overrides": {**assembly.overrides.model_dump(mode="json"), "meshes": own},
         "joints": [
-            {**joint.model_dump(mode="json"), "follows": _follows(assembly, joint)}
+            {**joint.model_dump(mode="json"), "follows": _follows(mechanism, joint), "track": _track(mechanism, joint)}
             for joint in assembly.joints
             if joint.child not in added
         ],

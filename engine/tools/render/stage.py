@@ -38,6 +38,7 @@ class Shot(NamedTuple):
     pose: Pose = {}  # each instance's motion from rest
     quality: float = 1  # multiplies the samples
     floor: bool = True
+    focus: tuple[str, ...] = ()  # instances to zoom in on
 
 
 class Stage:
@@ -57,6 +58,13 @@ class Stage:
         self._points: dict[str, Array] = {}
         self._assembly = assembly
 
+    def with_meshes(self, meshes: Mapping[str, Mesh]) -> "Stage":
+        """These in place of its own, on the same floor. Flexible parts still bend as the whole ones make them."""
+        placements = {name: self._placements[name] for name in meshes}
+        stage = Stage(self._workspace, replace(self._assembly, meshes=meshes), placements)
+        stage._assembly, stage._shrink = self._assembly, self._shrink
+        return stage
+
     @cached_property
     def _skins(self) -> dict[str, Skin]:
         return skins_of(self._workspace, self._assembly)
@@ -72,17 +80,18 @@ class Stage:
     def _matrices(self, pose: Pose) -> dict[str, Array]:
         return {name: self._shrink @ pose.get(name, np.eye(4)) @ rest for name, rest in self._placements.items()}
 
-    def _vertices(self, pose: Pose) -> Array:
-        meshes = self._meshes | self._bent(pose)
-        return np.concatenate([transformed(meshes[n].vertices, matrix) for n, matrix in self._matrices(pose).items()])
+    def _vertices(self, pose: Pose, names: Sequence[str] = ()) -> Array:
+        meshes, matrices = self._meshes | self._bent(pose), self._matrices(pose)
+        return np.concatenate([transformed(meshes[name].vertices, matrices[name]) for name in names or matrices])
 
-    def _surface(self, pose: Pose) -> Array:
+    def surfaces(self, pose: Pose) -> dict[str, Array]:
+        """Points spread evenly over each instance."""
         if not self._points:
             areas = {name: float(triangle_areas(mesh).sum()) + 1e-30 for name, mesh in self._meshes.items()}
             density = SURFACE_POINTS / sum(areas.values())
             self._points = {n: surface_points(self._meshes[n], int(area * density) + 1) for n, area in areas.items()}
         points = self._points | {n: surface_points(mesh, len(self._points[n])) for n, mesh in self._bent(pose).items()}
-        return np.concatenate([transformed(points[name], matrix) for name, matrix in self._matrices(pose).items()])
+        return {name: transformed(points[name], matrix) for name, matrix in self._matrices(pose).items()}
 
     @cached_property
     def _backdrop(self) -> list[float]:
@@ -102,7 +111,7 @@ class Stage:
             return None
         key = digest({name: matrix.tolist() for name, matrix in pose.items()})
         if key not in drawn:
-            drawn[key] = floor_shadow(self._surface(pose), 0.0, bounds)
+            drawn[key] = floor_shadow(np.concatenate([*self.surfaces(pose).values()]), 0.0, bounds)
             Image.fromarray(np.round(drawn[key].brightness[::-1] * 255).astype(np.uint8)).save(scratch / f"{key}.png")
         *below_eye, eye_height = ((eye - drawn[key].corner) / drawn[key].side).tolist()  # in sides of the picture
         return {"image": str(scratch / f"{key}.png"), "below_eye": below_eye, "eye_height": eye_height}
@@ -115,7 +124,8 @@ class Stage:
         paths, pending = [], {}
         for shot in shots:
             points = self._vertices(shot.pose) if everywhere is None else everywhere
-            camera = shared.get(shot.angle) or framed_camera(shot.angle, points)
+            focus = self._vertices(shot.pose, shot.focus) if shot.focus else None
+            camera = shared.get(shot.angle) or framed_camera(shot.angle, points, focus)
             matrices = [(matrix.round(8) + 0.0).tolist() for matrix in self._matrices(shot.pose).values()]
             bent = [(mesh.vertices.round(7) + 0.0).tobytes() for mesh in self._bent(shot.pose).values()]
             key = (looks, matrices, *bent, camera, size, shot.quality, shot.floor, self._backdrop)

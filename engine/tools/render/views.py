@@ -8,17 +8,20 @@ import numpy as np
 from ...asset.assembly import Assembly
 from ...motion.mechanism import Mechanism
 from ...substrate.blender import Blender
+from ...substrate.cache import Cache
 from ...substrate.errors import TaskError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
-from .cameras import OTHER_ANGLES, OTHER_PART_ANGLES, VIEW_NAMES, Angle, hero_angle
-from .demo_poses import limit_values, motion_values
-from .pictures import write_gif
+from .cameras import OTHER_ANGLES, OTHER_PART_ANGLES, VIEW_NAMES, hero_angle
+from .demo_poses import motion_values
+from .evidence import exhibits_of
+from .pictures import write_captioned, write_gif
 from .stage import Pose, Shot, Stage
 
 VIEW_SIZE = 512
 HERO_QUALITY = 2
 DRAFT_QUALITY = 0.5  # for pictures that only a judge sees
+DETAIL_SIZE = 384
 PART_SIZE = 256
 MOTION_SIZE = 320
 MOTION_FRAMES = 14
@@ -63,17 +66,17 @@ def render_views(blender: Blender, workspace: Workspace, assembly: Assembly, cou
 
 
 def render_limits(blender: Blender, workspace: Workspace, assembly: Assembly) -> list[Path]:
-    """Two to four views with the joints at their limits; none if nothing moves."""
-    stage, mechanism = _stage(workspace, assembly), Mechanism(assembly)
-    poses = [mechanism.poses(values) for values in limit_values(mechanism)]
-    if not stage or not poses:
-        return []
-    hero = hero_angle(stage.extents)
-    shots = [Shot(hero, pose, DRAFT_QUALITY) for pose in poses]
-    if len(shots) == 1:
-        # An open door hides the inside from one side only.
-        shots.append(Shot(Angle(-hero.azimuth - 10, hero.elevation + 10), poses[0], DRAFT_QUALITY))
-    return stage.render(blender, shots, VIEW_SIZE)
+    """Captioned pictures of its poses, and of the parts that the other views hide or leave too small."""
+    stage, mechanism, pictures = _stage(workspace, assembly), Mechanism(assembly), []
+    for exhibit in exhibits_of(stage, mechanism) if stage else ():
+        assert stage
+        shot = Shot(exhibit.angle, mechanism.poses(exhibit.values), DRAFT_QUALITY, focus=exhibit.focus)
+        size = DETAIL_SIZE if exhibit.focus else VIEW_SIZE
+        (plain,) = (stage.with_meshes(exhibit.cut) if exhibit.cut else stage).render(blender, [shot], size)
+        pictures.append(Cache(workspace, "views").path((plain.name, exhibit.caption), ".png"))
+        if not pictures[-1].is_file():
+            write_captioned(plain, exhibit.caption, pictures[-1])
+    return pictures
 
 
 def render_poses(

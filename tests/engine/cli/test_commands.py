@@ -134,7 +134,7 @@ def test_ctrl_c_leaves_no_child_and_a_workspace_that_resumes(tmp_path):
         assert stalled.wait(120)
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
-        output, _ = process.communicate(timeout=60)
+        output = "".join(process.communicate(timeout=60))  # on a busy machine it is cut short, and says so as an error
     assert process.returncode == 3 and "opentopos resume" in output
     assert children and not psutil.wait_procs(children, timeout=20)[1]
     with MessagesServer(ScriptedModel()) as server:

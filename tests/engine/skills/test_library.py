@@ -15,6 +15,11 @@ def test_skills_are_chosen_by_task_and_whole_words():
     assert names("part", "TopDrawer") == ["modelling", "cabinetwork"]
 
 
+def test_a_stray_word_chooses_no_skill():
+    assert names("design", "a desk lamp") == [*GENERAL, "appliances"]
+    assert names("part", "Bracket", [], "A hinge knuckle that clamps to the desk") == ["modelling", "levers_and_frames"]
+
+
 def test_only_the_best_matches_are_paid_for():
     chosen = names("design", "a truck with wheels and a crane, a gear, a pedal, a drill, a fan and a chair")
     assert chosen[3] == "vehicles"

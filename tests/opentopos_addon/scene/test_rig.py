@@ -11,6 +11,7 @@ from opentopos.opentopos_addon.scene import rig
 from opentopos.opentopos_addon.scene.joints import current_joint, edits, set_limit, set_type, take_changes
 from opentopos.tests.support.mechanisms import MECHANISMS, assemble, box, cabinet, four_bar, joint, with_joint
 from opentopos.tests.support.scenes import distance_from_engine, empty_scene, pose, show, world_vertices
+from opentopos.tests.support.tracks import cart, sectional_door, tambour
 
 pytestmark = pytest.mark.blender
 
@@ -25,7 +26,7 @@ def chain(*joints):
     return assemble("chain", shapes, list(joints))
 
 
-@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("mechanism", [*MECHANISMS, cart, tambour, sectional_door])
 def test_sliders_put_every_part_where_the_engine_does(workspace, mechanism):
     assembly = mechanism()
     asset, kinematics = show(workspace, assembly), Mechanism(assembly)

@@ -32,10 +32,9 @@ def write_fbx(
     """Returns notes for the user."""
     motions, notes = rig.mechanism.motions, []
     speeds = [
-        np.abs(np.diff(values) / np.diff(clip.times)).max()
+        np.abs(np.diff(values) / np.diff(clip.times)).max() * motions[name].turn_rate
         for clip in rig.clips
         for name, values in clip.tracks.items()
-        if not motions[name].slides
     ]
     rate = next((rate for rate in FRAME_RATES if max(speeds, default=0) <= WIDEST_STEP * rate), FRAME_RATES[-1])
     bones = len(rig.bodies) + sum(len(skin.anchors) for skin in rig.skins.values())

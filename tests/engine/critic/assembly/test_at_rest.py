@@ -136,7 +136,7 @@ def test_parts_of_one_body_may_overlap_but_not_vanish_or_pierce_unremarked(check
 def test_tipping_depends_on_density_and_mounting(check, density, mounting, expected):
     shapes = {"Base": box((-50, -50, 0), (50, 50, 200)), "Arm": box((0, -20, 200), (400, 20, 240))}
     fields = {"Base": {"density": 700}, "Arm": {"density": density}}
-    assert codes(check(asset(shapes, fixed("Arm"), mounting=mounting, part_fields=fields)), "warning") == expected
+    assert codes(check(asset(shapes, fixed("Arm"), mounting=mounting, part_fields=fields))) == expected
 
 
 def test_what_cannot_be_measured_is_an_error(check):

@@ -318,3 +318,14 @@ def test_a_loop_that_opens_is_found_behind_a_reduction_gear(check):
     design["joints"][1]["mimic"] = {"joint": "knob", "multiplier": 0.05}
     (plain,), (geared,) = check_loops(direct), check_loops(Assembly.of(Design.model_validate(design)))
     assert min(geared.free_range, key=abs) * 0.05 == pytest.approx(min(plain.free_range, key=abs), abs=DEGREE)
+
+
+def test_a_collision_with_a_plain_axle_goes_to_the_part_that_can_make_room(workspace):
+    shapes = {
+        "Base": box((-200, -100, -10), (200, 100, 0)),
+        "Axle": box((60, 30, 0), (66, 36, 60)),
+        "Plate": box((-10, -10, 1), (150, 10, 30)),
+    }
+    assembly = asset(shapes, fixed("Axle"), hinge("Plate", (0, 0, 0), Z))
+    (finding,) = [one for one in check_assembly(workspace, assembly) if one.code == "collision"]
+    assert finding.mend[0] == "Plate" and "would sever" in finding.message
