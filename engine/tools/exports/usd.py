@@ -214,7 +214,7 @@ class _Stage:
             numbers |= {f"drive:{axis}:physics:{name}": value for name, value in drive.items()}
         for name, value in numbers.items():
             prim.set("float", name, value)
-        _stiffen(prim, JOINT | (COUPLING if joint.mimic else {}))
+        _stiffen(prim, {**JOINT, **COUPLING} if joint.mimic else JOINT)
 
 
 def _stiffen(joint: Prim, settings: Mapping[str, Sequence[float]]) -> None:
