@@ -76,7 +76,7 @@ def demo(given: Namespace, console: Console) -> int:
 def record(given: Namespace, console: Console) -> int:
     from ..workflows.recording import record_run
 
-    console.say(record_run(given.directory, given.folder))
+    console.say(record_run(given.directory, given.folder, given.mesh))
     return console.finish(0, "")
 
 

@@ -98,6 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
     demo.add_argument("--list", action="store_true", help="list the examples")
     record = command("record", "Keep a run's model answers as an example, for `demo` to replay.", directory=True)
     record.add_argument("--to", dest="folder", required=True, type=Path, help="such as examples/NAME")
+    record.add_argument("--mesh", type=Path, metavar="GLB", help="the file that a run of `articulate` began with")
     importing = command("import", "Make a workspace of a URDF or a mesh file, with no model.")
     importing.add_argument("file", type=Path, metavar="FILE", help="URDF, GLB, glTF, FBX, OBJ, STL or DAE")
     joint = command("joint", "Give a part a joint that is guessed from the geometry, with no model.", directory=True)
