@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ....asset.assembly import Assembly
 from ....asset.phrases import counted, millimetres
@@ -52,14 +53,20 @@ def export_game(
     by_level = [[primitive for primitive in primitives if primitive.lod == lod] for lod in range(len(levels))]
     files = [folder / (f"{stem}_LOD{lod}.glb" if lod else f"{stem}.glb") for lod in range(len(levels))]
     for lod, path in enumerate(files):
-        write_file(path, game_glb(rig, by_level[lod], textures, transmission, first=not lod))
+        with TemporaryDirectory(prefix="opentopos-") as smaller:  # what is seen from afar needs fewer texels
+            own = {role: Path(smaller, file.name) for role, file in textures.items()} if lod else textures
+            for role, image in images.items() if lod else ():
+                image.reduce(2**lod).save(own[role], compress_level=2)
+            write_file(path, game_glb(rig, by_level[lod], own, transmission, first=not lod))
     fbx, report = folder / f"{stem}.fbx", folder / f"{stem}.json"
     notes = write_fbx(blender, rig, primitives, textures, fbx)
 
     rows = [_figures(level, diagonal) for level in by_level]
     colliders = sum(len(body.colliders) for body in rig.bodies.values())
     clips = [clip.name for clip in rig.clips]
-    write_json(report, {"version": 1, "lods": rows, "texture_size": size, "colliders": colliders, "clips": clips})
+    moves = {clip.name: [mechanism.joints[joint].child for joint in clip.tracks] for clip in rig.clips}
+    figures = {"lods": rows, "texture_size": size, "colliders": colliders, "clips": clips, "moves": moves}
+    write_json(report, {"version": 1, **figures})
     first, second, third = rows
     summary = [
         f"{first['triangles']:,} triangles, {counted(len(by_level[0]), 'draw call')}, {size} px textures.",
