@@ -7,7 +7,7 @@ from ..asset.assembly import Assembly
 from ..asset.finding import Finding
 from ..asset.overriding import designed_joints
 from ..asset.phrases import interval
-from ..motion.limits import fit_limits
+from ..motion.fitted_limits import fit_limits
 from .sources import Sources
 from .state import Narrowing
 

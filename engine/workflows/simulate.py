@@ -21,7 +21,7 @@ from ..tools.render.pictures import write_gif
 from ..tools.render.views import render_poses
 
 if TYPE_CHECKING:
-    from ..tools.physics.trial import Bench, Outcome, Pose
+    from ..tools.physics.bench import Bench, Outcome, Pose
 
 ENOUGH_TRAVEL = 0.95
 ANIMATION_SIZE = 320
@@ -46,7 +46,7 @@ class SimulationResult:
 
 def simulate(blender: Blender, workspace: Workspace, assembly: Assembly) -> SimulationResult:
     try:
-        from ..tools.physics.trial import TOPPLED, Bench
+        from ..tools.physics.bench import TOPPLED, Bench
     except ImportError as error:
         raise InputError(f"`simulate` needs MuJoCo: install the extra `opentopos[simulate]` ({error})") from None
     if missing := assembly.unbuilt:

@@ -14,7 +14,7 @@ from ...collision.penetration import Penetration
 from ...collision.scene import Scene
 from ...geometry.arrays import Point, point_of
 from ...geometry.transforms import transformed
-from ...motion.limits import share_kept
+from ...motion.fitted_limits import share_kept
 from .causes import Cause, cause_of
 from .overlap import penetration_text
 from .unmeasured import unmeasured

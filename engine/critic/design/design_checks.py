@@ -7,7 +7,7 @@ from ...asset.finding import Finding, merged
 from ...collision.box_layout import BoxLayout
 from ...substrate.progress import checkpoint
 from ...substrate.workspace import Workspace
-from . import directions, joint_settings, placement, units
+from . import directions, joint_settings, misplaced_boxes, units
 from .detached_boxes import leaves_guide, leaves_parent, leaves_track
 from .falling_joints import falling_joints
 from .floating_boxes import floating_boxes
@@ -19,7 +19,8 @@ from .untied_boxes import untied_boxes
 
 _OF_THE_ASSET = (
     *(units.size_in_millimetres, units.rotations_in_degrees, floating_boxes),
-    *(placement.far_parents, placement.contacts, placement.axes, placement.floor, placement.copies),
+    *(misplaced_boxes.far_parents, misplaced_boxes.contacts, misplaced_boxes.axes),
+    *(misplaced_boxes.floor, misplaced_boxes.copies),
     *(joint_settings.linkages, masses, falling_joints, misplaced_sites, untied_boxes),
 )
 # One cause often shows in several ways, so a joint gets only the first finding of each list.

@@ -17,6 +17,7 @@ from ...substrate.workspace import Workspace
 from ..flexible.skins import skins_of
 from ..render.textures import texture_maps
 from .animation import round_trip
+from .draw_surfaces import Surface, material_names, surfaces_of
 from .frames import Y_UP, pivots_of, proper_matrix
 from .gltf import VERTEX_DATA, Gltf
 from .gltf_materials import add_material
@@ -24,7 +25,6 @@ from .gltf_nodes import NodeNames, add_clip, joint_extras
 from .gltf_skins import GltfSkins, weight_attributes
 from .model import label_of
 from .stamps import Export, unless_current
-from .surfaces import Surface, material_names, surfaces_of
 
 
 def export_glb(workspace: Workspace, assembly: Assembly) -> Export:

@@ -19,9 +19,9 @@ from ...substrate.errors import InputError
 from ...substrate.files import digest, write_file
 from ...substrate.workspace import Workspace
 from ..render.textures import texture_maps
+from .draw_surfaces import Surface
 from .model import Model
 from .stamps import file_digest
-from .surfaces import Surface
 
 FOLDER = "meshes"
 SKIN = 5e-5  # MuJoCo refuses a mesh with no volume, so a flat one gets a back this far behind it

@@ -25,10 +25,10 @@ from ..physics.dynamics import Behaviour, joint_behaviours
 from ..physics.exclusions import Contacts, contacts_of
 from ..physics.mass import Inertial, combined, world_inertials
 from ..physics.primitives import Collider
+from .draw_surfaces import Surface, material_names, surfaces_of
 from .frames import FLIP, identifier, is_mirrored, link_frames, proper_matrix, unused
 from .skinned_links import Skinned, patches_of
 from .stamps import asset_key
-from .surfaces import Surface, material_names, surfaces_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,9 @@ from ...substrate.blender import Blender
 from ...substrate.errors import InputError
 from ...substrate.workspace import Workspace
 from ..modelling.resurfacing import smoothed_normals
+from .draw_surfaces import material_names, surfaces_of
 from .game.decimation import Version, diagonal_of, pieces_of
 from .model import Model
-from .surfaces import material_names, surfaces_of
 
 
 def within_budget(blender: Blender, workspace: Workspace, model: Model, budget: int) -> Model:

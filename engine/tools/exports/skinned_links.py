@@ -12,8 +12,8 @@ from ...geometry.arrays import Array
 from ...geometry.transforms import transformed
 from ...motion.skinning import Skin
 from ...substrate.files import digest
+from .draw_surfaces import Surface
 from .frames import proper_matrix
-from .surfaces import Surface
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from ...geometry.arrays import Array, unit
 from ...geometry.bounds import point_bounds
 from ...geometry.shells import area_vectors, fans
 from ..render.textures import TextureMaps
-from .surfaces import Surface
+from .draw_surfaces import Surface
 from .usda import Prim
 
 HAIR = 5e-6  # of the largest coordinate: enough for single precision to tell two points apart

@@ -14,10 +14,10 @@ from ...geometry.arrays import Array
 from ...geometry.transforms import quaternion
 from ...substrate.workspace import Workspace
 from ..render.textures import texture_maps
+from .draw_surfaces import Surface
 from .gltf import INDEX_DATA, VERTEX_DATA, Gltf
 from .gltf_materials import add_material
 from .model import Link, Model
-from .surfaces import Surface
 
 SITE_COLOR = (255, 102, 0)
 GOLDEN = 0.618  # of a turn of hue, from one collider to the next

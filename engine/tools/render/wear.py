@@ -6,7 +6,7 @@ import numpy as np
 
 from ...asset.materials import Material
 from ...geometry.arrays import Array
-from .sampling import COLOR, METALLIC, ROUGHNESS
+from .material_samples import COLOR, METALLIC, ROUGHNESS
 
 RUST = np.array([[0.20, 0.11, 0.07], [0.40, 0.20, 0.10], [0.60, 0.33, 0.15]], np.float32)  # deep, middling, fresh
 VERDIGRIS = np.array([[0.16, 0.20, 0.15], [0.25, 0.46, 0.39], [0.44, 0.68, 0.59]], np.float32)

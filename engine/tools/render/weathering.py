@@ -18,7 +18,7 @@ from ...substrate.cache import Cache, cache_key, load_arrays, save_arrays
 from ...substrate.files import digest
 from ...substrate.workspace import Workspace
 from .atlas import Texels, packed, unwrapped
-from .sampling import COLOR, Sampler
+from .material_samples import COLOR, Sampler
 from .textures import adopted_image, save_map, texture_maps, to_bytes
 from .uvs import mesh_uvs
 from .wear import Places, aged

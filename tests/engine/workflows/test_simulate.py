@@ -59,7 +59,7 @@ def test_a_joint_that_tips_the_asset_over_is_driven_with_the_base_held(unfilmed)
 
 def test_without_mujoco_it_says_what_to_install(unfilmed, monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
-    monkeypatch.delitem(sys.modules, "opentopos.engine.tools.physics.trial", raising=False)
+    monkeypatch.delitem(sys.modules, "opentopos.engine.tools.physics.bench", raising=False)
     with pytest.raises(InputError, match=r"opentopos\[simulate\]"):
         unfilmed(cabinet())
 

@@ -16,12 +16,12 @@ from ....geometry.transforms import transformed
 from ....substrate.progress import counting
 from ....substrate.workspace import Workspace
 from ...render.atlas import Texels
-from ...render.sampling import ALPHA, COLOR, EMISSION, NORMAL, Sampler
+from ...render.material_samples import ALPHA, COLOR, EMISSION, NORMAL, Sampler
 from ...render.textures import to_bytes
+from ..draw_surfaces import Surface, surfaces_of
 from ..frames import proper_matrix
-from ..surfaces import Surface, surfaces_of
+from .game_rig import Rig, drawn_with
 from .layout import Primitive
-from .rig import Rig, drawn_with
 
 # As shares of the diagonal.
 LIFT = 2e-5

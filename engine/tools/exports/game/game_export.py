@@ -15,12 +15,12 @@ from ....substrate.workspace import Workspace
 from ..frames import identifier
 from ..stamps import Export
 from .baking import baked
-from .budget import Levels
 from .decimation import diagonal_of, pieces_of
 from .game_fbx import write_fbx
 from .game_glb import game_glb
+from .game_rig import drawn_with, rig_of, with_weights
 from .layout import Primitive, laid_out
-from .rig import drawn_with, rig_of, with_weights
+from .levels import Levels
 
 
 def export_game(

@@ -15,8 +15,8 @@ from ....substrate.blender import Blender
 from ....substrate.files import replacing
 from ..animation import Clip, anchor_keys, node_keys, turn_keys
 from ..frames import Y_UP, identifier
+from .game_rig import Body, Rig
 from .layout import Primitive
-from .rig import Body, Rig
 
 # In FBX's own unit and axes from the start, so that no node needs a scale or a turn.
 TO_FBX = 100 * Y_UP

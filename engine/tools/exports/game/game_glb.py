@@ -11,8 +11,8 @@ from ..frames import Y_UP, identifier
 from ..gltf import VERTEX_DATA, Gltf
 from ..gltf_nodes import NodeNames, add_clip, joint_extras
 from ..gltf_skins import GltfSkins, weight_attributes
+from .game_rig import Body, Rig
 from .layout import Primitive
-from .rig import Body, Rig
 
 SHAPES, BODIES = "OMI_physics_shape", "OMI_physics_body"
 

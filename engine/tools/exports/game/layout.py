@@ -11,7 +11,7 @@ from ....geometry.shading import smooth_shaded, tangents_of
 from ....geometry.shells import area_vectors
 from ....substrate.progress import counting
 from ...render.atlas import Charts, packed, unwrapped
-from .budget import Level, Patch
+from .levels import Level, Patch
 
 LOD_DENSITIES = (1.0, 0.3, 0.15)  # texels along a metre, against LOD 0's
 LEAST_DENSITY = 0.35  # of a face that barely shows

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
-from opentopos.engine.motion.limits import fit_limits
+from opentopos.engine.motion.fitted_limits import fit_limits
 from opentopos.engine.substrate.workspace import Workspace
 
 

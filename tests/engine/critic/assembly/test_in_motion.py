@@ -12,7 +12,7 @@ from opentopos.engine.collision import combinations, sweep
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.critic.design.loop_open import check_loops
 from opentopos.engine.motion import trajectory
-from opentopos.engine.motion.limits import fit_limits
+from opentopos.engine.motion.fitted_limits import fit_limits
 from opentopos.tests.support import mechanisms
 from opentopos.tests.support.faults import FLOOR, X, Y, Z, asset, box, codes, fixed, hinge, loose, rod, sheet, slide
 

@@ -134,7 +134,7 @@ def test_the_glb_and_the_description_keep_names_and_values(arm):
 
 def test_checks_and_simulation_take_empty_links_and_a_rest_that_is_not_zero(arm, blender):
     from opentopos.engine.tools.exports.model import model_of
-    from opentopos.engine.tools.physics.trial import Bench
+    from opentopos.engine.tools.physics.bench import Bench
 
     with open_workspace(arm[1].parents[1], {}, Host(blender=blender)) as session:
         inspection = session.run.inspector.inspect()
