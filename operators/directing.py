@@ -91,15 +91,23 @@ class OPENTOPOS_OT_change_material(OnAsset, Operator):
         return Deciding.obstacle(asset)
 
     def _entry(self, asset: Asset) -> Any:
+        from ..opentopos_addon.scene.changes import is_material_changed
+
         materials = read_status(asset.folder).get("materials", {})
         if self.material not in materials:
             raise InputError(f"The asset has no material named {self.material!r}. It has: {', '.join(materials)}")
-        return materials[self.material]
+        entry = materials[self.material]
+        if (ours := asset.materials.get(entry["name"])) and (is_material_changed(ours) or entry["has_look"]):
+            raise InputError(f"{ours.name} has been edited in Blender, so change it there, in the Material tab")
+        return entry
 
     def invoke(self, context: Context, _event: Event) -> Result:
         asset = active_asset(context)
         assert asset, "poll found one"
-        entry = self._entry(asset)
+        try:
+            entry = self._entry(asset)
+        except InputError:
+            return self.execute(context)  # which reports it, before the user has picked a colour in vain
         self.color, self.finish = entry["color"], entry["finish"] or "keep"
         return set(context.window_manager.invoke_props_dialog(self, title=self.material, confirm_text="Change"))
 
@@ -109,12 +117,7 @@ class OPENTOPOS_OT_change_material(OnAsset, Operator):
         self.layout.prop(self, "finish", expand=True)
 
     def run_on(self, _context: Context, asset: Asset) -> runs.Key | None:
-        from ..opentopos_addon.scene.changes import is_material_changed
-
         entry = self._entry(asset)
-        ours = asset.materials.get(entry["name"])
-        if ours and (is_material_changed(ours) or entry["has_look"]):
-            raise InputError(f"{ours.name} has been edited in Blender, so change it there, in the Material tab")
         is_new = self.properties.is_property_set("color") and any(
             abs(now - before) > 1e-4 for now, before in zip(self.color, entry["color"], strict=True)
         )

@@ -7,6 +7,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
+from ..scene import applying
 from ..scene.assets import Asset, all_assets
 from ..scene.placement import settle
 from ..scene.rig import share_actions
@@ -35,7 +36,7 @@ def _count() -> object:
 def catch_up() -> None:
     """One pass over the objects finds the assets that need more, since a scene may hold hundreds."""
     _counts[0] = _count()
-    seen, copied, orphaned, animated = set(), set(), set(), set()
+    seen, copied, orphaned, scattered, animated = set(), set(), set(), set(), set()
     for obj in bpy.data.objects:
         if asset_id := (tag := tag_of(obj)).get("asset"):
             key, animation = (asset_id, tag["role"], tag["name"]), obj.animation_data
@@ -44,9 +45,14 @@ def catch_up() -> None:
             seen.add(key)
             if tag["role"] == "part" and not obj.parent:
                 orphaned.add(asset_id)
+            if applying.is_scattered(obj):
+                scattered.add(asset_id)
             if animation and (animation.action or animation.nla_tracks):
                 animated.add(asset_id)
     for asset in all_assets():
+        if asset.id in scattered and asset.root:
+            undo.note_change()
+            applying.mend(asset)
         if asset.id in orphaned and asset.is_current and asset.root:
             undo.note_change()
             settle(asset)
@@ -93,7 +99,9 @@ def _on_update(_scene: Any, depsgraph: Any = None) -> None:
         return
     if any(depsgraph.id_type_updated(kind) for kind in ("MESH", "OBJECT")):
         _changed.clear()
-    if not following.is_at_work() and (_counts[0] != _count() or depsgraph.id_type_updated("ACTION")):
+    updated = (update.id.original for update in depsgraph.updates if isinstance(update.id, Object))
+    is_whole = applying.remember(updated if _counts[0] == _count() else bpy.data.objects)
+    if not following.is_at_work() and (not is_whole or _counts[0] != _count() or depsgraph.id_type_updated("ACTION")):
         _schedule()
 
 
@@ -120,6 +128,7 @@ def _before_save(path: str = "", *_: object) -> None:
 def _before_load(*_: object) -> None:
     runs.abandon_all()
     undo.forget()
+    applying.forget()
     _copies.clear()
     _changed.clear()
 

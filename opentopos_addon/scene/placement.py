@@ -119,7 +119,7 @@ def settle(asset: Asset) -> None:
                 if is_part:
                     child.matrix_basis = rest
                 else:
-                    _set_frame(child, None if is_garbled else rest)
+                    set_frame(child, None if is_garbled else rest)
                 hang(child, parent)
 
 
@@ -142,7 +142,7 @@ def _put_back(strays: list[Object], asset: Asset, parts: Mapping[str, Object]) -
         if tag_of(obj)["role"] == "joint":
             above = json_field(obj, "loaded")["parent"]
             if above in parts:
-                _set_frame(obj, None)
+                set_frame(obj, None)
         else:
             above, obj.matrix_basis = tree.get(tag_of(obj)["name"], ""), stored_matrix(obj, "rest")
         hang(obj, nearest_part(above, parts, tree) or asset.ensure_root())
@@ -161,7 +161,7 @@ def _has_new_vertices(part: Object) -> bool:
     return not mesh.vertices or list(mesh.vertices[0].co[:]) != list(tag_of(mesh).get("first_vertex", ()))
 
 
-def _set_frame(empty: Object, frame: Matrix | None) -> None:
+def set_frame(empty: Object, frame: Matrix | None) -> None:
     """What Apply has zeroed, or what only rounding has changed, is as it was. None puts all of it back."""
     shown, basis = json_field(empty, "shown"), empty.matrix_basis
     origin, axis = shown["origin_xyz"], shown["axis"]
