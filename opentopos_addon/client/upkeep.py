@@ -7,6 +7,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Object
 
+from ..context import current_context
 from ..scene import applying
 from ..scene.assets import Asset, all_assets
 from ..scene.placement import settle
@@ -83,6 +84,8 @@ def _when_free() -> float | None:
     if following.scene_is_in_use():
         return runs.POLL_SECONDS
     catch_up()
+    current_context().view_layer.update()
+    applying.remember(bpy.data.objects)
     return None
 
 
@@ -91,6 +94,13 @@ def _schedule() -> None:
         catch_up()
     elif not bpy.app.timers.is_registered(_when_free):
         bpy.app.timers.register(_when_free)
+
+
+def _look_again() -> None:
+    """No update is reported after an undo or a load."""
+    _counts[0] = None
+    if not bpy.app.background:
+        _schedule()
 
 
 @persistent  # type: ignore[untyped-decorator]
@@ -114,7 +124,7 @@ def _before_undo(*_: object) -> None:
 def _after_undo(*_: object) -> None:
     undo.after_step()
     _changed.clear()
-    _counts[0] = None
+    _look_again()
     runs.notice_undo()
 
 
@@ -135,9 +145,9 @@ def _before_load(*_: object) -> None:
 
 @persistent  # type: ignore[untyped-decorator]
 def _after_load(*_: object) -> None:
-    _counts[0] = None
     if bpy.data.filepath:
         whereabouts.find_workspaces(Path(bpy.data.filepath))
+    _look_again()
 
 
 _HANDLERS = {

@@ -61,6 +61,17 @@ def test_each_edit_survives_export_undo_saving_and_a_move_and_is_in_the_glb(inst
         window.do(f"bpy.ops.opentopos.export(formats={{'glb'}}, directory={str(moved)!r}, filename='second')")
         window.wait_for("is_idle()")
         assert window.ask("scene_contents()") == edited
+
+        # Select All, Ctrl+A, All Transforms; then undo and redo.
+        window.do("bpy.ops.object.select_all(action='SELECT'); bpy.ops.object.make_single_user(obdata=True)")
+        window.do("activate(bpy.data.objects['Lid'], *bpy.context.selected_objects); bpy.ops.ed.undo_push()")
+        corners = window.ask("corners()")
+        for keys in (("ctrl+a", "a"), ("ctrl+z",), ("ctrl+shift+z",)):
+            for key in keys:
+                window.xdotool("key", key)
+            window.settle()
+            assert window.ask("corners()") == pytest.approx(corners, abs=1e-5)
+        assert window.ask("scene_contents()") != edited
         assert not window.tracebacks and not first.exists()
     for name in ("first.glb", "second.glb"):
         assert_has_every_edit(moved / name, edited)

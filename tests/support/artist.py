@@ -91,3 +91,8 @@ def scene_contents():
         obj.name: [contents(obj), obj.parent.name] for obj in bpy.data.objects if obj.type == "MESH" and obj.parent
     }
     return {**parts, "scale": list(bpy.data.objects["chest root"].scale)}
+
+
+def corners():
+    meshes = [obj for obj in bpy.data.objects if obj.type == "MESH"]
+    return [value for obj in meshes for value in obj.matrix_world @ obj.data.vertices[0].co]
