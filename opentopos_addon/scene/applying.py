@@ -77,7 +77,7 @@ def mend(asset: Asset) -> None:
 
 
 def _change(part: Object, before: _Place) -> Matrix:
-    """Of the object's frame, against its surface. Apply leaves the children of an object with their world transforms."""
+    """Of the object's frame, against its surface. Apply gives an object's children their world transforms."""
     if not part.select_get():
         return Matrix()
     frame = before.world if part.parent and part.parent.select_get() else before.basis

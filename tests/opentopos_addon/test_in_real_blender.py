@@ -168,15 +168,13 @@ def assert_all_end(processes):
 
 INTERRUPTIONS = {
     "undo": "bpy.ops.ed.undo()",
-    "delete": "bpy.ops.object.select_all(action='SELECT'); bpy.ops.object.delete()",
     "open": "bpy.ops.wm.open_mainfile(filepath=saved)",
-    "disable": f"bpy.ops.preferences.addon_disable(module='{MODULE}')",
     "quit": "bpy.context.preferences.use_preferences_save = False; bpy.ops.wm.quit_blender()",
 }
 
 
 @needs_window
-def test_undo_delete_open_disable_and_quit_each_end_the_run_which_can_be_resumed(installed, tmp_path):
+def test_undo_open_and_quit_each_end_the_run_which_can_be_resumed(installed, tmp_path):
     folder, asked, answering = tmp_path / "chest", threading.Semaphore(0), threading.Event()
 
     def slow_lid(_body):
@@ -211,11 +209,9 @@ def test_undo_delete_open_disable_and_quit_each_end_the_run_which_can_be_resumed
                         assert window.ask("bpy.ops.opentopos.cancel.poll()")
                     window.send(interruption) if name == "quit" else window.do(interruption)
                     assert_all_end(processes)
-                    if name == "disable":
-                        window.do(f"bpy.ops.preferences.addon_enable(module='{MODULE}')")
                     if name != "quit":
                         window.wait_for("is_idle()")
-                        assert name == "disable" or window.ask("'Lid' not in bpy.data.objects")
+                        assert window.ask("'Lid' not in bpy.data.objects")
                         window.do(f"bpy.ops.opentopos.load(directory={str(folder)!r})")
                         window.wait_for("is_idle()")
                         assert window.ask("addon('opentopos_addon.client.status').is_unfinished(status())"), name

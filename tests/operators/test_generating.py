@@ -3,9 +3,11 @@ import subprocess
 import sys
 
 import bpy
+import opentopos
 import pytest
 from opentopos.opentopos_addon.client import runs
 from opentopos.opentopos_addon.client.status import part_status, read_status
+from opentopos.opentopos_addon.scene.assets import Asset
 from opentopos.opentopos_addon.selection import active_asset
 from opentopos.tests.support.scripted_model import ScriptedModel, fenced
 from opentopos.tests.support.servers import MessagesServer
@@ -105,6 +107,23 @@ def test_a_runner_that_crashes_raises_with_its_last_words(monkeypatch, tmp_path)
     monkeypatch.setattr(runs, "runner_command", lambda _: [sys.executable, "-c", "print('noise'); exit('out of luck')"])
     with pytest.raises(RuntimeError, match=r"(?s)ended unexpectedly.*out of luck"):
         ops.generate(prompt="a chest", output_dir=str(tmp_path / "chest"))
+
+
+@pytest.mark.parametrize("interruption", ["delete", "disable"])
+def test_deleting_the_asset_or_disabling_the_addon_ends_its_run(monkeypatch, tmp_path, interruption):
+    monkeypatch.setattr(runs, "runner_command", lambda _: [sys.executable, "-c", "import sys; sys.stdin.read()"])
+    asset = Asset.create(bpy.context.scene, "chest", str(tmp_path))
+    runner = runs.running[runs.start(asset, ["make"])].runner
+    runs.tick()
+    assert not runner.cancelled
+    if interruption == "delete":
+        bpy.data.objects.remove(asset.root)
+    else:
+        opentopos.unregister()
+        opentopos.register()
+    runs.tick()
+    runner.wait(30)
+    assert runner.outcome
 
 
 def test_a_script_that_registers_the_addon_comes_to_an_end():
