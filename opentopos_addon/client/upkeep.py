@@ -109,7 +109,7 @@ def _on_update(_scene: Any, depsgraph: Any = None) -> None:
         return
     if any(depsgraph.id_type_updated(kind) for kind in ("MESH", "OBJECT")):
         _changed.clear()
-    updated = (update.id.original for update in depsgraph.updates if isinstance(update.id, Object))
+    updated = (obj for update in depsgraph.updates if isinstance(obj := update.id.original, Object))
     is_whole = applying.remember(updated if _counts[0] == _count() else bpy.data.objects)
     if not following.is_at_work() and (not is_whole or _counts[0] != _count() or depsgraph.id_type_updated("ACTION")):
         _schedule()
