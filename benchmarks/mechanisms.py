@@ -148,7 +148,7 @@ LINKAGES: dict[str, Callable[[], Sources]] = {
     "gears of 12, 30 and 18 teeth": partial(gear_train, (12, 30, 18)),
     "six-joint arm": partial(robot_arm, 5),
 }
-MANY_PARTS = {piano: 9, buttons: 200, louvres: 6}  # with the smaller count
+MANY_PARTS = {piano: 9, buttons: 190, louvres: 6}  # with the smaller count
 
 
 def write(sources: Sources, folder: Path) -> Path:

@@ -188,15 +188,22 @@ class Family:
             follows = isinstance(written.get("mass"), int | float) and now and then
             return entry.model_copy(update={"mass": checked(written["mass"] * now / then)}) if follows else entry
 
-        def total(parts: Iterable[Part]) -> float:
-            return sum(_area(part) * len(part.instance_names) for part in parts)
+        def total(parts: Iterable[Part]) -> tuple[float, float]:
+            """The stated masses, and the area of the parts that have none."""
+            copies = [part for part in parts for _ in part.instance_names]
+            return sum(part.mass or 0 for part in copies), sum(_area(part) for part in copies if not part.mass)
 
         parts = tuple(
             scaled(part, self.written_part(part.name), _area(part), _area(before.get(part.name, part)))
             for part in design.parts
         )
-        whole: Design = scaled(design, self.written, total(design.parts), total(before.values()))
-        return whole.model_copy(update={"parts": parts})
+        (stated, area), (stated_before, area_before) = total(parts), total(before.values())
+        mass = design.mass
+        if mass and isinstance(self.written.get("mass"), int | float):
+            # What the parts with a mass of their own leave over follows the area of the others.
+            growth = area / area_before if area_before else stated / (stated_before or 1)
+            mass = max(stated + (mass - stated_before) * growth, 1e-9)
+        return design.model_copy(update={"parts": parts, "mass": mass})
 
     def _brief(self, part: str) -> str:
         return " ".join(_strings(self.written_part(part).get("geometry_strategy")))

@@ -18,6 +18,7 @@ from ..substrate.errors import InputError
 from ..substrate.files import digest
 from .design import MAX_INSTANCES, Design, Joint
 from .instances import check_tree, expand_joints
+from .phrases import listing
 
 HEADER = """\
 # Metres and radians, in the world at the rest pose. A field that you change here overrides the design's,
@@ -140,7 +141,10 @@ class JointSet:
             values = "; ".join(f"{name} is {ours[name]}, not {designs[name]}" for name in fields)
             more = f" Likewise for {len(others)} more." if others else ""
             more += " Delete an entry, or set a field back, to follow the design."
-            notes += [f"src/joints.yaml overrides the design in {first.name}: {values}.{more}"] if fields else []
+            if first.moves and not self.compiled[first.child].moves:
+                notes.append(f"src/joints.yaml makes {listing(one.child for one in (first, *others))} move.")
+            elif fields:
+                notes.append(f"src/joints.yaml overrides the design in {first.name}: {values}.{more}")
         return notes
 
     def travel_left(self, child: str) -> float:

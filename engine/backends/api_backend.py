@@ -84,7 +84,7 @@ class ApiBackend(ABC):
                 self._rejected.add(feature)
 
     def _rejected_feature(self, error: Exception, features: set[Feature]) -> Feature | None:
-        said, invalid = str(error).replace(self.model, ""), isinstance(error, TaskError)
+        said, invalid = re.sub(rf"(?<!\w){re.escape(self.model)}(?!\w)", "", str(error)), isinstance(error, TaskError)
         for feature, words in _REJECTIONS.items():
             if feature in features and (invalid or feature != "effort") and re.search(words, said, re.IGNORECASE):
                 return feature

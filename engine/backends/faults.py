@@ -116,7 +116,8 @@ def status_fault(service: str, model: str, key_hint: str, status: int, body: obj
         or (status == 400 and says("credit balance|usage limit|billing"))
         or (status == 429 and re.search(_OUT_OF_CREDIT, str(body)))
     ):
-        return NoAccess(f"{service} wants payment {said}. Add credit or raise the spending limit, then resume.")
+        advice = "Add credit or raise the spending limit, then resume, or start again if nothing was made."
+        return NoAccess(f"{service} wants payment {said}. {advice}")
     if status == 404 or (status == 400 and says(r"(invalid|unknown|not a valid) model")):
         return UnknownModel(f"{service} doesn't know the model {model!r}, or the address is wrong {said}.")
     if 300 <= status < 400:

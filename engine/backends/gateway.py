@@ -33,12 +33,11 @@ from .image_models import MAX_IMAGE_TOKENS, ImageChoice, ImageModel
 from .ledger import Entry, Ledger, Totals
 from .messages import Answer, Request, Usage
 from .prices import charge
-from .retries import Retries
+from .retries import MIN_OUTPUT_TOKENS, Retries, too_small
 
 # The input is only estimated, and a cap must err on the safe side.
 INPUT_MARGIN = 1.5
 MAX_OUTPUT_TOKENS = 64_000
-MIN_OUTPUT_TOKENS = 1000
 # Several times what the providers' models reach, as a bound on thinking that a service bills without showing it.
 MAX_TOKENS_PER_SECOND = 400
 
@@ -71,6 +70,7 @@ class Gateway:
         self._concurrency = {
             backend: ConcurrencyLimit(most) for backend, most in ceilings.items() if backend.paid and not workers
         }
+        self.on_retry: Callable[[str], None] = lambda _: None
         self.agents = agents
         self.judge = judge
         self._workspace = workspace
@@ -146,11 +146,12 @@ class Gateway:
             except TooManyTokens as fault:
                 # Halving lands just under the usual limits, whose wording differs from server to server.
                 if (most := spec.max_tokens // 2) < MIN_OUTPUT_TOKENS:
-                    raise TaskError(f"{fault}. Give the model a larger context, or choose another.") from None
+                    raise too_small(fault) from None
                 if not fault.with_prompt:
                     self._token_limits[service] = most
             except Fault as fault:
                 wait = retries.wait_after(fault)
+                self.on_retry(f"{fault}. Trying again{f' in {wait:.0f} s' if wait >= 1 else ''}.")
                 if spec.role == "image":
                     self._cancel.wait(wait)  # its limits are not the agents'
                 elif isinstance(fault, Busy):

@@ -1,16 +1,18 @@
 """How often, and how soon, a failed call is tried again."""
 
 import threading
+from dataclasses import replace
 
 from ..substrate.errors import Stopped, TaskError
 from .backend import Backend, Call
-from .faults import Busy, Fault, Stalled
+from .faults import Busy, Fault, Stalled, TooManyTokens
 from .messages import Request
 
 FIRST_BACK_OFF_SECONDS = 1.0
 MAX_BUSY_TRIES = 7
 MAX_STALLED_TRIES = 2
 MAX_UNUSABLE_TRIES = 3
+MIN_OUTPUT_TOKENS = 1000
 MAX_WAIT_SECONDS = 600
 
 
@@ -39,11 +41,19 @@ class Retries:
         return 0.0
 
 
+def too_small(fault: TooManyTokens) -> TaskError:
+    return TaskError(f"{fault}. Give the model a larger context, or choose another.")
+
+
 def ask_with_retries(backend: Backend, request: Request, cancel: threading.Event) -> str:
     """For the small calls that test a server before a run has a ledger."""
     retries = Retries()
     while True:
         try:
             return backend.complete(request, Call(cancel))
+        except TooManyTokens as fault:
+            if request.max_tokens <= MIN_OUTPUT_TOKENS:
+                raise too_small(fault) from None
+            request = replace(request, max_tokens=request.max_tokens // 2)
         except Fault as fault:
             cancel.wait(retries.wait_after(fault))

@@ -38,7 +38,7 @@ def _named(given: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _show(console: Console, result: "RunResult") -> int:
-    console.say(last_screen(result.directory, result.report, result.exit_status == 3))
+    console.say(last_screen(result.directory, result.report, result.exit_status == 3, console.flags))
     return console.finish(result.exit_status, result.report["message"])
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -26,8 +26,8 @@ def printable(text: str) -> str:
 
 
 class Console:
-    def __init__(self, attached: bool) -> None:
-        self.attached = attached
+    def __init__(self, attached: bool, flags: Sequence[str] = ()) -> None:
+        self.attached, self.flags = attached, flags
         self.cancel = threading.Event()
         self._live = sys.stderr.isatty() and not attached
         self._footer = self._advice = ""
@@ -62,7 +62,7 @@ class Console:
         elif event["kind"] == "notice":
             self.say(event["message"], sys.stderr)
         elif event["kind"] == "resumable":
-            self._advice = f" {go_on_with(event['command'], Path(event['workspace']))}"
+            self._advice = f" {go_on_with(event['command'], Path(event['workspace']), self.flags)}"
         elif event["kind"] == "status" and event["stage"]:
             self._show_status(event)
 

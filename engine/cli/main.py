@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..substrate.errors import InputError, Stopped, TaskError
 from .console import Console
-from .parser import build_parser
+from .parser import address_flags, build_parser
 
 # How long work may take to wind down before the process ends regardless, which is as safe as any kill.
 GRACE_SECONDS = 1.3
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # a pipe on Windows has a code page
     arguments = build_parser().parse_args(argv)
-    console = Console(arguments.attached)
+    console = Console(arguments.attached, address_flags(arguments))
     try:
         with console.cancellable(BATCH_GRACE_SECONDS if arguments.command in ("batch", "variants") else GRACE_SECONDS):
             from .commands import COMMANDS

@@ -18,6 +18,12 @@ def settings_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name, None) for name in _SETTINGS}
 
 
+def address_flags(arguments: argparse.Namespace) -> list[str]:
+    """A workspace is not trusted to say where a key is sent, so these are given each time."""
+    given = {flag: getattr(arguments, flag.replace("-", "_"), None) for flag in ("base-url", "judge-base-url")}
+    return [word for flag, url in given.items() if url for word in (f"--{flag}", url)]
+
+
 def own_rubrics(arguments: argparse.Namespace) -> dict[str, Path]:
     return {name: path for name, path in (("assembly", arguments.rubric), ("part", arguments.part_rubric)) if path}
 

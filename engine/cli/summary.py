@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +19,24 @@ def finding_lines(findings: list[dict[str, Any]]) -> list[str]:
 
 
 def _cost(report: dict[str, Any]) -> str:
-    calls, cost = report["model_calls"], report["cost_usd"]
+    calls, cost, about = report["model_calls"], report["cost_usd"], "about " if report["cost_estimated"] else ""
     if report["replay"]:
         return f"nothing: {calls} recorded answers were replayed"
     if report["backend"] == "handoff":
         return f"{calls} answers handed in; an estimated ${cost or 0:.2f} at API prices"
     if cost is None:
-        return f"{calls} model calls, {sum(report['tokens'].values()):,} tokens; the model's price is unknown"
-    return f"{'about ' if report['cost_estimated'] else ''}${cost:.2f} for {calls} model calls"
+        return f"{calls} model calls, {about}{sum(report['tokens'].values()):,} tokens; the model's price is unknown"
+    return f"{about}${cost:.2f} for {calls} model calls"
 
 
-def go_on_with(command: str, directory: Path) -> str:
-    folder = str(_near(directory))
-    quoted = subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(folder)
+def go_on_with(command: str, directory: Path, flags: Sequence[str] = ()) -> str:
+    """`flags` are those that `resume` needs again."""
+    words = [str(_near(directory)), *(flags if command == "resume" else ())]
+    quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
     return f"Go on with: opentopos {command} {quoted}"
 
 
-def last_screen(directory: Path, report: dict[str, Any], stopped: bool) -> str:
+def last_screen(directory: Path, report: dict[str, Any], stopped: bool, flags: Sequence[str] = ()) -> str:
     from ..backends.handoff import pending_requests
 
     folder = _near(directory)
@@ -62,5 +64,5 @@ def last_screen(directory: Path, report: dict[str, Any], stopped: bool) -> str:
         lines.append(f"Requests (see {folder / 'handoff' / 'README.md'})")
         lines += [f"  {_near(pending.request)}" for pending in pending_requests(Workspace(directory))]
     if stopped:
-        lines.append(go_on_with(report["continue_with"], directory))
+        lines.append(go_on_with(report["continue_with"], directory, flags))
     return "\n".join(lines)

@@ -52,9 +52,9 @@ def runners_length(
     """How far the movers slide along the frame's Z until nothing keeps them in line; None if beyond `travel`."""
     way, axes = frame[2, :3], frame[:2, :3]
 
-    def is_flanked(distance: float, axis: Array, reach: float) -> bool:
+    def is_flanked(distance: float, axis: Array, reach: float, sides: Sequence[float] = (1, -1)) -> bool:
         matrix = np.eye(4)
-        for side in (1, -1):
+        for side in sides:
             matrix[:3, 3] = (distance - OVERLAP * tolerance) * way + side * (reach + OVERLAP * tolerance) * axis
             if not intersecting(movers, holders, matrix, tolerance):
                 return False
@@ -70,5 +70,9 @@ def runners_length(
     if free <= held or is_held(free):
         return None
     if not all(is_flanked(at, axis, gap) for at in (OVERLAP * tolerance, held) for axis in across):
-        return None
+        # Or it runs between an upper and a lower rail, and ends with nothing beneath it.
+        upright = axes[np.abs(axes[:, 2]).argmax()]
+        between = len(across) == 1 and all(is_flanked(at, upright, gap) for at in (OVERLAP * tolerance, held))
+        if not between or is_flanked(free, upright, gap, [-np.sign(upright[2])]):
+            return None
     return bisect(is_held, held, free, tolerance / 8)[0]

@@ -11,7 +11,7 @@ from ..asset.design import Design, Part
 from ..asset.family import Family
 from ..asset.finding import Finding
 from ..asset.overriding import as_exported, as_shown, with_instance_meshes
-from ..asset.phrases import counted
+from ..asset.phrases import counted, number
 from ..critic.assembly.assembly_checks import check_assembly
 from ..critic.assembly.exposed import find_exposed
 from ..critic.design.design_checks import check_design
@@ -172,7 +172,20 @@ class Inspector:
                 exposed = [] if self._sources.state.changes else find_exposed(assembly)
                 self._checked = assembly.digest, [*measured, *foreseen, *exposed]
             findings = (*assembled.findings, *self._checked[1], *limit_findings(self._sources))
-        return Inspection(assembly, tuple(sorted(findings, key=lambda finding: not finding.is_error)))
+        explained = (_in_own_terms(assembly, finding) for finding in findings)
+        return Inspection(assembly, tuple(sorted(explained, key=lambda finding: not finding.is_error)))
+
+
+def _in_own_terms(assembly: Assembly, finding: Finding) -> Finding:
+    """An imported asset has other names and joint values in its file than in its design."""
+    aliases, names = assembly.design.aliases, (*finding.parts[:4], finding.joint)
+    terms = [f"{name} is `{aliases[name]}`" for name in names if name and name in aliases]
+    rests = (joint.rest for joint in assembly.joints if finding.joint and joint.name == finding.joint and joint.rest)
+    terms += [
+        f"the values of {finding.joint} are {number(abs(rest))} {'higher' if rest > 0 else 'lower'}" for rest in rests
+    ]
+    message = f"{finding.message} In your file and the exports, {'; '.join(terms)}."
+    return finding.model_copy(update={"message": message}) if terms else finding
 
 
 def _is_among(foreseen: Finding, measured: list[Finding]) -> bool:

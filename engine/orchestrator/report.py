@@ -167,7 +167,7 @@ def build_report(run: Run, ending: Ending, seconds: float, model: dict[str, Any]
         ],
         "files": [run.workspace.relative(path) for path in artifacts],
         "notes": [
-            *(note for notes, _ in exports for note in notes),
+            *dict.fromkeys(note for notes, _ in exports for note in notes),
             *(run.sources.overrides() if has_design else ()),
             *(check.notes if (check := standing_check(run)) else ()),
             *(failures(run).values() if run.delivering else ()),

@@ -68,5 +68,7 @@ def _models(settings: Settings, workspace: Workspace, connect: bool) -> Iterator
             backend = open_backend(choice, workspace, role)
             untried = f"{backend.name}, {backend.model}; add --connect to try it"
             yield Diagnosis(topic, "ok", check_connection(choice) if connect else untried)
+            if connect and role == roles[-1]:
+                open_backend(choice, workspace, "judge")  # which tries its vision
         except (InputError, Stopped, TaskError) as error:
             yield Diagnosis(topic, "fault" if connect else "note", str(error))

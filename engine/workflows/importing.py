@@ -29,6 +29,7 @@ from .host import Host
 from .new_workspace import drafting, new_folder
 from .settings import resolve_settings
 
+LONGEST_LINK = 20  # metres
 URDF_SUFFIXES = (".urdf", ".xacro", ".xml")
 
 
@@ -61,6 +62,10 @@ def import_file(
         else:
             imported = static_design(file.stem, read_pieces(blender, file, surroundings, units, up))
         design = write_sources(draft, imported, surroundings.looks, str(file))
+    if is_urdf and (size := max(max(part.world_extents) for part in design.parts)) > LONGEST_LINK:
+        surroundings.notes.append(
+            f'A link is {size:,.0f} m long. A mesh in millimetres needs scale="0.001 0.001 0.001".'
+        )
     moving = counted(sum(joint.moves for joint in design.joints), "moving joint")
     what = "Made an asset" if file.suffix == SELECTION else f"Imported {file.name}"
     summary = f"{what}: {counted(len(design.parts), 'part')} and {moving}."

@@ -171,6 +171,7 @@ def _generate(
                 remember_settings(workspace, settings)
             budget = Budget(settings.max_cost, host.budget)
             run.gateway = Gateway(workspace, agents, judge, budget, run.cancel, host.pace, settings.workers)
+            run.gateway.on_retry = lambda message: run.events.emit("notice", message=message)
             model: dict[str, Any] = {"backend": agents.name, "model": agents.model}
             run.events.emit("started", workspace=str(workspace.root), prompt=state.prompt, **model)
             for warning in warnings:

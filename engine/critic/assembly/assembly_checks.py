@@ -16,6 +16,7 @@ from .embedded import find_embedded
 from .floating import find_floating
 from .overlap import find_overlaps
 from .tipping import find_tipping
+from .unpinned import find_unpinned
 from .untied import find_untied
 
 
@@ -31,6 +32,7 @@ def check_assembly(workspace: Workspace, assembly: Assembly) -> list[Finding]:
     caused = chain(
         _unusable(scene),
         find_floating(scene, travel),
+        find_unpinned(scene),
         *overlaps.values(),
         in_motion,
         find_embedded(scene),

@@ -36,6 +36,12 @@ class Cause:
 def cause_of(scene: Scene, joint: Joint, collisions: Sequence[Collision], kept: float) -> Cause:
     """`collisions` are all of the joint's, the earliest first, and `kept` is the share of its travel that is free."""
     found = collisions[0].penetration
+    if kept < BLOCKED_AT_ONCE and (follower := _meshing_follower(scene, collisions[0])):
+        advice = (
+            f"They are geared. If they mesh, the multiplier of {follower} must be minus the ratio of their teeth "
+            "(plus, inside a ring), and a tooth of one must face a gap of the other at rest."
+        )
+        return Cause("gearing", "joints", advice)
     if kept < MOSTLY_FREE and (shut_in := _shut_in(scene, joint, collisions)):
         return shut_in
     if kept < MOSTLY_FREE and not any(joint.name in linkage.drivers for linkage in scene.mechanism.linkages):
@@ -55,6 +61,15 @@ def cause_of(scene: Scene, joint: Joint, collisions: Sequence[Collision], kept: 
         f"of it, or make {found.mover} smaller there."
     )
     return Cause("obstacle", "part", advice)
+
+
+def _meshing_follower(scene: Scene, collision: Collision) -> str | None:
+    """The mimic, if the two bodies are wheels that turn together."""
+    down, up = scene.mechanism.branches(*collision.pair)
+    wheels = [motion for motion in down + up if motion.joint.type == "continuous"]
+    if len(down) == len(up) == 1 and len(wheels) == 2 and down[0].source == up[0].source:
+        return next(motion.joint.name for motion in wheels if motion.joint.mimic)
+    return None
 
 
 def _would_sever(scene: Scene, collision: Collision) -> bool:

@@ -62,8 +62,12 @@ def _finding(
         fault = f"slides out of its guide in {joint.parent}"
     else:
         fault = f"gets more than {millimetres(scene.joint_gap)} from {joint.parent}"
-    if motion.carriage:
+    (lower, upper), room = scene.mechanism.travel(joint), motion.carriage.room if motion.carriage else None
+    lacks_track = room and room[0] - scene.tolerance <= lower and upper <= room[1] + scene.tolerance
+    if lacks_track:
         advice = f"Give {joint.parent} a track that follows the joint's path, within reach of {joint.child} all along."
+    elif room:
+        advice = f"It runs past the end of its path: lengthen that, or keep {joint.name} within {literal(room)}."
     elif motion.slides:
         advice = f"The limit is probably too generous: keep {driver.name} well within {literal(free)}."
     else:
@@ -85,7 +89,7 @@ def _finding(
         free_ranges={driver.name: free},
         location=point_of(transformed(centre[None], scene.mechanism.poses(pose)[joint.child])[0]),
         pose=pose,
-        agent="part" if motion.carriage else "joints",
-        mend=scene.parts_of((joint.parent, joint.child) if motion.carriage else (joint.child, joint.parent)),
+        agent="part" if lacks_track else "joints",
+        mend=scene.parts_of((joint.parent, joint.child) if lacks_track else (joint.child, joint.parent)),
     )
     return scene.parts_of((joint.child, joint.parent)), finding

@@ -60,7 +60,9 @@ def _located(urdf: UrdfDocument, shapes: list[Element]) -> dict[Element, Path]:
     names = {shape: urdf.text(shape, "filename") for shape in shapes}
     found = {name: locate(urdf.path, name) for name in dict.fromkeys(names.values())}
     if missing := [name for name, path in found.items() if path is None]:
-        advice = " Put the folder that holds the package on ROS_PACKAGE_PATH." if "package://" in missing[0] else ""
+        advice = " Check its name."
+        if "package://" in missing[0]:
+            advice += " If its package is elsewhere, put the folder that holds that on ROS_PACKAGE_PATH."
         raise InputError(f"{urdf.path}: can't find the mesh {listing(missing)}.{advice}")
     return {shape: path for shape, name in names.items() if (path := found[name])}
 

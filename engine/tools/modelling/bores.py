@@ -28,6 +28,7 @@ ATTACHED = 0.55  # a knuckle may be the rounded end of its link, but no more of 
 FREE_STANDING = 0.05
 HELD = 0.62  # of a pin's rim lies in its host: half for a face that is merely sunk, more in a groove or bore
 RECESS = 0.25  # of a wheel's face lies in the part that it is sunk into; less if only its rim scrapes
+WALL_LEFT = 0.5  # behind a recess, as a share of its depth
 EVEN = 0.85  # the share of its prism that a sliding bar fills; a drawer is hollow
 SLENDER = 2.5
 STOWED = 0.75  # of a drawer lies in its host at rest
@@ -176,7 +177,8 @@ class BoreFinder:
             return not is_pin and makes_hole(host, bore.cutter)
         is_knuckle = bore.width <= max(KNUCKLE * self._tolerance, KNUCKLE_SHARE * self._size)
         is_shallow = self._pair.turns and np.ptp(heights(lump)) <= bore.width / 2
-        is_recess = is_shallow and lump.project().area() >= RECESS * outline.area()
+        behind = max(share_in(host, lump.translate((0, 0, side * np.ptp(heights(lump))))) for side in (1, -1))
+        is_recess = is_shallow and behind >= WALL_LEFT and lump.project().area() >= RECESS * outline.area()
         is_notch = (is_knuckle and bore.held < HELD) or (openings == 1 and (is_knuckle or is_recess))
         return not is_notch or makes_hole(host, bore.cutter)
 

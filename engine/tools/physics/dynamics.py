@@ -59,7 +59,7 @@ def joint_behaviours(mechanism: Mechanism, inertials: Mapping[str, Inertial]) ->
         ratios = {other: min(ratio, STEEPEST_RATIO) for other, ratio in load.ratios.items() if other != name}
         followers = [(ratio, found[other]) for other, ratio in ratios.items()]
         found[name] = own = _driver(mechanism, driver, load, loads.weight, followers)
-        for other in ratios:
+        for other in (other for other in ratios if not (mechanism.joints[other].dynamics or Dynamics()).velocity):
             found[other] = replace(found[other], velocity=max(found[other].velocity, ratios[other] * own.velocity))
     return {name: found[name] for name in mechanism.motions}
 

@@ -192,6 +192,9 @@ class JointFitter:
         cost = 0.1 * (1 - self._sides[along] / self._sides.max())
         cost += 0.15 * (1 - way[1]) if abs(self._axes[thin, 2]) > 0.7 else 0.2 * abs(way[2])
         cost += 0.03 * (way @ (self._centre - self._around.mean(axis=0) @ self._axes) < -self._scene.tolerance)
+        # A hinge that stands off the parent itself holds nothing, whatever else is fixed to that for now.
+        frame = self._scene.assembly.instances[self._joint.parent].box
+        cost += 0.02 * (frame.distances(edge.origin) > self._scene.joint_gap)
         return float(cost + 0.5 * (1 + np.clip(3 * way @ self._handle / self._sides[index], -1, 1)))
 
     @cached_property

@@ -1,5 +1,8 @@
 """Reads a GLB, glTF, FBX, OBJ or STL file into a mesh file for each object, and looks."""
 
+import codecs
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,30 +11,48 @@ import bpy
 import numpy as np
 
 from ....engine.substrate.errors import InputError
-from ....engine.tools.imports.locating import is_near
+from ....engine.substrate.files import write_file
+from ....engine.tools.imports.locating import LEVELS_UP, is_near, locate
 from ...scene.own_models import write_objects
 
-AS_WRITTEN = {"forward_axis": "Y", "up_axis": "Z"}
+MTLLIB = re.compile(rb"^[ \t]*mtllib[ \t]+(.*)", re.MULTILINE)
+AS_WRITTEN: dict[str, Any] = {"forward_axis": "Y", "up_axis": "Z"}
 
 
 def run(arguments: dict[str, Any]) -> dict[str, Any]:
     path = Path(arguments["path"])
     try:
-        _import(path)
+        _import(path, Path(arguments["folder"]))
         return _read(path, Path(arguments["folder"]))
     except (InputError, RuntimeError) as error:
         lines = [line for line in str(error).strip().splitlines() if not line.startswith("Location:")]
         return {"refused": lines[-1].removeprefix("Error: ") if lines else "it is damaged"}
 
 
-def _import(path: Path) -> None:
+def _import_obj(path: Path, scratch: Path) -> None:
+    """From copies, since Blender skips a line that begins with a byte order mark, and minds the case of file names."""
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    names = [name.decode(errors="replace").strip().strip('"') for name in MTLLIB.findall(content)]
+    found = (locate(path, name) for name in (*names, path.with_suffix(".mtl").name))
+    libraries = [file for file in dict.fromkeys(found) if file and is_near(path, file)]
+    copy = scratch.joinpath(*["obj"] * LEVELS_UP, path.name)  # with room for ../textures
+    write_file(copy, MTLLIB.sub(b"", content))
+    # Blender also reads the library that has the file's own name.
+    write_file(copy.with_suffix(".mtl"), b"\n".join(f.read_bytes().removeprefix(codecs.BOM_UTF8) for f in libraries))
+    bpy.ops.wm.obj_import(filepath=str(copy), **AS_WRITTEN)
+    for image in (image for image in bpy.data.images if Path(image.filepath_raw).is_relative_to(scratch)):
+        name = Path(os.path.relpath(image.filepath_raw, copy.parent))
+        places = (locate(library, str(written)) for written in (name, name.name) for library in libraries)
+        image.filepath = str(next(filter(None, places), path.parent / name))
+
+
+def _import(path: Path, scratch: Path) -> None:
     operators: Any = bpy.ops
     suffix = path.suffix.lower()
     if suffix in (".obj", ".stl"):  # a robot has dozens, and loading an empty file takes longer than reading one
         data: Any = bpy.data
         data.batch_remove([*data.objects, *data.meshes, *data.materials, *data.images])
-        importer = operators.wm.obj_import if suffix == ".obj" else operators.wm.stl_import
-        importer(filepath=str(path), **AS_WRITTEN)
+        _import_obj(path, scratch) if suffix == ".obj" else operators.wm.stl_import(filepath=str(path), **AS_WRITTEN)
         return
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     if suffix == ".fbx":

@@ -114,6 +114,14 @@ def test_a_stated_mass_follows_size_and_comes_back():
     assert wide.with_values(family.values) == family.written and family.design().mass == 10
 
 
+def test_masses_that_add_up_do_so_at_every_size():
+    masses = {part.name: {"mass": 1} for part in patched({}).design().parts}
+    copies = sum(len(part.instance_names) for part in patched({}).design().parts)
+    family = patched({"mass": copies, "parts": masses})
+    wide = family.design(family.setting({"width": 0.8}))
+    assert wide.mass == pytest.approx(sum(part.mass * len(part.instance_names) for part in wide.parts))
+
+
 def test_a_requirement_in_plain_numbers_holds_only_for_the_setting_that_was_asked_for():
     plain, following = ({"text": f"{value} wide", "measure": "size_x", "value": value} for value in (0.4, "width"))
     family = patched({"requirements": [plain, following, {"text": "it locks"}]})

@@ -231,6 +231,12 @@ def test_what_a_server_rejects_is_left_out_from_then_on(workspace, serve, field,
     assert len(server.requests) == 3 and "reasoning_effort" in server.requests[-1]
 
 
+def test_a_short_model_name_hides_no_rejection(workspace, serve):
+    rejection = Fault(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    server = serve(lambda body: rejection if "max_tokens" in body else "ok", provider=None)
+    assert gateway(workspace, backend="openai", base_url=server.url, model="m").ask(request()).text == "ok"
+
+
 def test_a_schema_is_sent_in_each_apis_form(workspace, serve):
     claude, gpt = serve("{}"), serve("{}", provider="openai")
     gateway(workspace).ask(request(schema=SCHEMA))

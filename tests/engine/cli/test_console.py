@@ -2,9 +2,12 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from opentopos.engine.cli import console as consoles
+from opentopos.engine.cli.parser import address_flags, build_parser
+from opentopos.engine.cli.summary import go_on_with
 
 STUCK = """
 import time
@@ -29,6 +32,12 @@ def test_the_first_ctrl_c_ends_even_a_step_that_never_looks_up():
             3,
             b"opentopos: Cancelled. Go on with: opentopos build chest\n",
         )
+
+
+def test_the_advice_to_resume_repeats_the_servers_address():
+    flags = address_flags(build_parser().parse_args(["make", "a box", "--base-url", "http://localhost:1/v1"]))
+    assert go_on_with("resume", Path("box"), flags).endswith("resume box --base-url http://localhost:1/v1")
+    assert go_on_with("build", Path("box"), flags).endswith("build box")
 
 
 def test_a_log_gets_the_progress_of_long_work_now_and_then(capsys, monkeypatch):

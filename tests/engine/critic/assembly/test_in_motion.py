@@ -329,3 +329,25 @@ def test_a_collision_with_a_plain_axle_goes_to_the_part_that_can_make_room(works
     assembly = asset(shapes, fixed("Axle"), hinge("Plate", (0, 0, 0), Z))
     (finding,) = [one for one in check_assembly(workspace, assembly) if one.code == "collision"]
     assert finding.mend[0] == "Plate" and "would sever" in finding.message
+
+
+@pytest.mark.parametrize(("travel", "expected"), [(0.04, []), (0.056, ["detached"])])
+def test_a_slider_that_leaves_its_upper_and_lower_rails_is_detached_though_a_wall_is_near(workspace, travel, expected):
+    rails = box((110, 16, 75), (220, 35, 84.5)) + box((110, 16, 115.5), (220, 35, 125))
+    shapes = {"Base": box((0, 30, 0), (320, 40, 180)) + rails, "Slider": box((170, 16, 85), (210, 29.5, 115))}
+    assert codes(check_assembly(workspace, asset(shapes, slide("Slider", X, (0, travel))))) == expected
+
+
+@pytest.mark.parametrize(("pin", "expected"), [(True, []), (False, ["floating"])])
+def test_a_loop_needs_a_pin_between_its_bodies(workspace, pin, expected):
+    far = box((95, -5, 16), (105, 55, 21)) + (box((98, 48, 11.5), (102, 52, 17)) if pin else Manifold())
+    shapes = {
+        "Base": box((-20, -20, -10), (120, 10, 0)) + box((95, -15, 0), (105, -6, 21)),
+        "Crank": box((-5, -5, 0.5), (5, 55, 5)),
+        "Rod": box((-5, 45, 5.5), (105, 55, 10.5)),
+        "Rocker": far,
+    }
+    joints = [hinge("Crank", (0, 0, 0), Z, (0, 0.05)), hinge("Rocker", (100, 0, 0), Z, passive=True)]
+    joints.append(hinge("Rod", (0, 50, 0), Z, parent="Crank", passive=True))
+    assembly = asset(shapes, *joints, loops=[mechanisms.loop("Rod", "Rocker", (0.1, 0.05, 0), Z)])
+    assert codes(check_assembly(workspace, assembly)) == expected

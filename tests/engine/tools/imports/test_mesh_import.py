@@ -98,3 +98,13 @@ def test_any_names_become_distinct_ones_that_a_design_takes():
     names = design_names(["a-1", "a_1", "A_1", "con", "腕", "手", "1", "x" * 80, "world"])
     assert names[1] == "a_1" and len({name.lower() for name in names}) == 9 and not {"con", "world"} & set(names)
     assert all(name.isascii() and name.isidentifier() and len(name) <= 56 for name in names)
+
+
+def test_an_obj_as_notepad_saves_it_keeps_its_texture(tmp_path, blender):
+    Image.new("RGB", (4, 4), "red").save(tmp_path / "paint.png")
+    obj = "mtllib A.MTL\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n"
+    for name, text in (("b.obj", obj), ("a.mtl", "newmtl m\nmap_Kd Paint.PNG\n")):
+        (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    result, _ = imported(tmp_path / "b.obj", blender)
+    (texture,) = (result.directory / "src" / "textures").iterdir()
+    assert Image.open(texture).convert("RGB").getpixel((0, 0)) == (255, 0, 0)

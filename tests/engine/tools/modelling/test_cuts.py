@@ -142,6 +142,11 @@ FAULTS = {
         upright(0.153, 0.02, 0.25),
         TURN,
     ),
+    "drum most of the way through its cheek": (
+        box((-0.015, -0.1, 0), (0.015, 0.01, 0.01)),
+        upright(0.04, 0.001, 0.06),
+        TURN,
+    ),
     "tyre in its mudguard": (box((0.146, -0.1, 0), (0.16, 0.1, 0.3)), upright(0.15, 0.1, 0.14, 96), TURN),
     "knuckle through a panel": (box((-0.1, -0.002, 0), (0.1, 0.002, 0.3)), upright(0.006, 0.1, 0.15), TURN),
     "piston wider than its barrel": (box((-0.019, -0.03, 0), (0.019, 0.03, 0.3)), upright(0.02, 0.1, 0.4), LIFT),

@@ -22,6 +22,15 @@ def oven():
     return assemble("oven", shapes, [joint("hinge", "Body", "Door", "revolute", (0, -0.3, 0.1), X, (0, 1.5))])
 
 
+def under_a_drawer_front():
+    """The front is still fixed, and so would seem to hold a hinge on the door's outer face."""
+    front = box((-0.3, -0.221, 0.592), (0.3, -0.2, 0.8))
+    door = box((-0.3, -0.221, 0), (0.3, -0.201, 0.588)) + cylinder((0.25, -0.22, 0.3), (0.25, -0.25, 0.3), 0.01)
+    shapes = {"Body": box((-0.3, -0.2, 0), (0.3, 0.2, 0.8)), "Front": front, "Door": door}
+    hinge = joint("hinge", "Body", "Door", "revolute", (-0.3, -0.201, 0), (0, 0, -1), (0, 1.5))
+    return assemble("cupboard", shapes, [joint("front", "Body", "Front"), hinge])
+
+
 def turned(assembly, angles):
     matrix = np.eye(4)
     matrix[:3, :3] = turn = euler_rotation(angles)
@@ -43,6 +52,7 @@ def assert_alike(found, true, distance):
 CASES = {
     "lid": (lidded, "hinge", 1e-4),
     "oven": (oven, "hinge", 1e-4),
+    "overlay door": (under_a_drawer_front, "hinge", 1e-4),
     "door": (cabinet, "door_hinge_1", 1e-4),
     "drawer": (machines.chest, "slide_1", 0),
     "knuckle": (machines.small_hinge, "swing", 1e-5),
