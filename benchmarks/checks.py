@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mechanisms import EXAMPLES, LINKAGES, MANY_PARTS, Sources, example, write
+from mechanisms import EXAMPLES, LINKAGES, MANY_PARTS, Sources, example, is_prompted, write
 
 
 def cold_check(python: str, sources: Sources) -> tuple[float, list[str]]:
@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
     pythons = [sys.executable, *filter(None, [options.against])]
     if "examples" in options.groups:
-        folders = sorted(answers.parent for answers in EXAMPLES.glob("*/answers"))
+        folders = sorted(answers.parent for answers in EXAMPLES.glob("*/answers") if is_prompted(answers.parent))
         totals = map(sum, zip(*(timed(folder.name, example(folder), pythons) for folder in folders), strict=True))
         print("All examples: " + "; against ".join(f"{total:.1f} s" for total in totals))
     for name, make in LINKAGES.items() if "linkages" in options.groups else ():

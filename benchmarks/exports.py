@@ -69,7 +69,9 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("old_python", type=Path)
-    parser.add_argument("examples", nargs="*", default=[example.name for example in list_examples()])
+    parser.add_argument(
+        "examples", nargs="*", default=[example.name for example in list_examples() if not example.model]
+    )
     parser.add_argument("--out", type=Path, default=Path("outputs", "benchmark"))
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)

@@ -175,7 +175,9 @@ def many(folder: Path, count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("table", "sheet", "many"))
-    parser.add_argument("assets", nargs="*", default=[example.name for example in list_examples()], metavar="ASSET")
+    parser.add_argument(
+        "assets", nargs="*", default=[example.name for example in list_examples() if not example.model], metavar="ASSET"
+    )
     parser.add_argument("--draws", type=int, default=40)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--out", type=Path, default=Path("outputs"))

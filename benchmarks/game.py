@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from opentopos.engine.asset.assembly import Assembly
+from opentopos.engine.backends.replay import list_examples
 from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.geometry.triangle_tree import TriangleTree
 from opentopos.engine.geometry.triangles import triangle_array
@@ -37,7 +38,6 @@ from opentopos.tests.support.simulators import gltf_errors
 from opentopos.tests.support.three_js import three_js
 from PIL import Image
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 VISIBLE = 0.0025  # of the diagonal: a pixel where the asset fills 512
 POINTS = 5000
 # Shading is left to the normal map, as it is after decimation.
@@ -93,7 +93,7 @@ def draw(pairs: list[tuple[Path, Path]], path: Path) -> None:
 
 def main(scratch: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("assets", nargs="*", default=sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()))
+    parser.add_argument("assets", nargs="*", default=[one.name for one in list_examples() if not one.model])
     parser.add_argument("--against", metavar="OLD_PYTHON")
     parser.add_argument("--picture", type=Path, help="full meshes above light ones, drawn by three.js")
     arguments, rows, pairs = parser.parse_args(), [], []

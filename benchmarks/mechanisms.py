@@ -15,6 +15,11 @@ Sources = dict[str, str]  # by path under src/
 Triple = tuple[float, float, float]
 
 
+def is_prompted(folder: Path) -> bool:
+    """And not a recording of `articulate`."""
+    return not any(folder.glob("*.glb"))
+
+
 def example(folder: Path) -> Sources:
     """As its last recorded answers left it."""
     sources = {}

@@ -69,6 +69,7 @@ def use_vise(folder):
 
 USES = {
     "bedside-cabinet": use_cabinet,
+    "closed-chest": use_cabinet,
     "microwave": use_microwave,
     "office-chair": use_chair,
     "pedal-bin": use_bin,

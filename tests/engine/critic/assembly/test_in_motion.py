@@ -331,7 +331,7 @@ def test_a_collision_with_a_plain_axle_goes_to_the_part_that_can_make_room(works
     assert finding.mend[0] == "Plate" and "would sever" in finding.message
 
 
-@pytest.mark.parametrize(("travel", "expected"), [(0.04, []), (0.056, ["detached"])])
+@pytest.mark.parametrize(("travel", "expected"), [(40, []), (56, ["detached"])])
 def test_a_slider_that_leaves_its_upper_and_lower_rails_is_detached_though_a_wall_is_near(workspace, travel, expected):
     rails = box((110, 16, 75), (220, 35, 84.5)) + box((110, 16, 115.5), (220, 35, 125))
     shapes = {"Base": box((0, 30, 0), (320, 40, 180)) + rails, "Slider": box((170, 16, 85), (210, 29.5, 115))}
