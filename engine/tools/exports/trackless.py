@@ -31,7 +31,8 @@ def trackless(model: Model) -> tuple[Model, list[Finding]]:
     if error <= mechanism.assembly.tolerance:
         return model, []
     # Off its track, a body would jam against what it truly clears.
-    excluded = [(a, b) for a, b in combinations(links, 2) if {a, b} & riders]
+    solid = [name for name, link in links.items() if link.colliders]
+    excluded = [(a, b) for a, b in combinations(solid, 2) if {a, b} & riders]
     excluded += [pair for pair in model.contacts.excluded if riders.isdisjoint(pair)]
     message = (
         f"URDF and USD can't follow a track, so the nearest slide or turn stands in for {listing(errors, 2)} there, "

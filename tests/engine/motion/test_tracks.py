@@ -15,7 +15,7 @@ from opentopos.engine.tools.exports.glb import export_glb
 from opentopos.engine.tools.exports.mjcf import export_mjcf
 from opentopos.engine.tools.exports.urdf import export_urdf
 from opentopos.engine.tools.exports.usd import export_usd
-from opentopos.tests.support.mechanisms import Z, assemble, box, joint, loop, with_part
+from opentopos.tests.support.mechanisms import Z, assemble, box, joint, loop, part_meshes, with_part
 from opentopos.tests.support.simulators import gltf_errors, urdf_errors, usd_errors
 from opentopos.tests.support.tracks import CORNER, cart, off_path, sectional_door, tambour
 
@@ -200,3 +200,14 @@ def test_urdf_and_usd_get_the_nearest_motion_and_say_how_far_off_it_is(workspace
         assert np.max(misses) == pytest.approx(finding.depth, abs=1e-5) and finding.depth < 0.07
     export_glb(workspace, cart())
     assert not any(errors(workspace.artifact()) for errors in (urdf_errors, usd_errors, gltf_errors))
+
+
+def test_a_cable_that_trails_a_cart_stays_on_it_in_the_urdf(workspace):
+    import yourdfpy
+
+    plain = cart()
+    shapes = part_meshes(plain) | {"Cable": box((0, -0.002, 0.098), (0.052, 0.002, 0.12))}
+    joints = [plain.joints[0].model_dump(), joint("clip", "Rail", "Cable")]
+    assembly = assemble("cart", shapes, joints, part_fields={"Cable": {"flexible": {"ties": ["Cart"]}}})
+    bounds = yourdfpy.URDF.load(str(export_urdf(workspace, assembly).path)).scene.bounds
+    assert bounds == pytest.approx(assembly.bounds, abs=1e-4)
