@@ -370,6 +370,12 @@ class Design(Document):
     def has_original(self) -> bool:
         return any(part.is_original for part in self.parts)
 
+    @property
+    def most_triangles(self) -> int | None:
+        """A requirement, which the full meshes must meet. `triangles` may be left to the game export."""
+        limits = (one.allowed[1] for one in self.requirements if one.measure == "triangles" and not one.part)
+        return min(map(int, filter(math.isfinite, limits)), default=None)
+
     def alias(self, name: str) -> str:
         return self.aliases.get(name, name)
 

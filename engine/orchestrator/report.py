@@ -19,7 +19,7 @@ from .planning import plan_has
 from .ranges import standing_check
 from .run import Run
 from .state import same_shapes
-from .triangle_budget import asked_budget, required_budget
+from .triangle_budget import asked_budget
 
 REPORT_VERSION = 1
 _WHY_IT_ENDED = {
@@ -77,7 +77,7 @@ def _over_budget(run: Run, inspection: Inspection | None) -> list[Finding]:
         (inspection.triangles, asked_budget(run.state, inspection.assembly.design)) if inspection else (0, 0)
     )
     message = f"It has {count:,} triangles, over the budget of {budget or 0:,}. The game export brings it within that."
-    is_over = budget and count > budget and inspection and budget != required_budget(inspection.assembly.design)
+    is_over = budget and count > budget and inspection and budget != inspection.assembly.design.most_triangles
     return [Finding(code="triangles", severity="warning", message=message)] if is_over else []
 
 

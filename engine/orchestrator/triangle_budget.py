@@ -1,6 +1,5 @@
 """The triangle budget that the user asked for, and each part's share of it."""
 
-import math
 import re
 
 from ..asset.design import Design, Part
@@ -16,14 +15,8 @@ _LEAST_IN_A_PROMPT = 100  # "a sign with 20 triangles" is no budget
 def asked_budget(state: State, design: Design) -> int | None:
     """That of the latest change that names one; or else `--triangles`, the design's, or the prompt's."""
     changed = (budget_in(change) for change in state.changes[::-1])
-    designed = required_budget(design) or design.triangles
+    designed = design.most_triangles or design.triangles
     return next(filter(None, (*changed, state.triangles, designed, budget_in(state.prompt))), None)
-
-
-def required_budget(design: Design) -> int | None:
-    """One that the full meshes must meet, and not only the game export."""
-    limits = (one.allowed[1] for one in design.requirements if one.measure == "triangles" and not one.part)
-    return min(map(int, filter(math.isfinite, limits)), default=None)
 
 
 def budget_in(text: str) -> int | None:

@@ -130,10 +130,11 @@ def run_assembly_judge(run: Run, task: Task) -> str | None:
 def _measurements(run: Run, inspection: Inspection, images: str, asked: dict[str, str]) -> str:
     assembly = inspection.assembly
     findings = [finding for finding in inspection.findings if finding.code not in _NOT_FOR_THE_JUDGE]
+    readings = read_requirements(assembly, run.workspace).values()
     return prompt(
         "judge_assembly",
         request=run.state.request,
-        measured=bullets(f"{one.text}: {one.evidence}" for one in read_requirements(assembly, run.workspace).values()),
+        measured=bullets(f"{one.text}: {one.evidence}{'' if one.met else ' (missed)'}" for one in readings),
         asked=bullets(f"{key}: {text}" for key, text in asked.items()),
         mass=kilograms(sum(one.mass for one in world_inertials(run.workspace, assembly).values())),
         images=images,

@@ -23,7 +23,7 @@ from ..descriptions import bullets, describe_neighbours
 from ..part_settings import describe_dimensions, describe_family, home_of, other_settings
 from ..plan import Task
 from ..run import Run
-from ..triangle_budget import asked_budget, required_budget, share_of
+from ..triangle_budget import asked_budget, share_of
 from .design_agent import references_note
 
 # Worse than any number of missed measurements.
@@ -187,11 +187,7 @@ def _write(run: Run, part: Part, call_id: str, order: str, extra_goal: str) -> s
             if (record := state.part(part.name)).first_try_ran is None:
                 record.first_try_ran, record.first_try_box = ran, met_box
         lesser = [] if faults else _faults_elsewhere(run, blueprint, part.name, source, reads)
-        if (
-            not faults
-            and share
-            and len(mesh.triangles) > (1 if required_budget(blueprint.design) else TOO_HEAVY) * share
-        ):
+        if not faults and share and len(mesh.triangles) > (1 if blueprint.design.most_triangles else TOO_HEAVY) * share:
             lesser.append(f"It has {len(mesh.triangles):,} triangles, where its share of the budget is {share:,}.")
         if lesser:
             # One turn at most goes to these, and they count for less than any fault of the part that was asked for.

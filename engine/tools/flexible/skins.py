@@ -28,7 +28,9 @@ FEW_ROWS = 10  # where triangles are counted
 
 
 def bendable_meshes(assembly: Assembly) -> dict[str, Mesh]:
-    """With rows enough to bend, by instance. A person's mesh stays as it is."""
+    """With rows enough to bend, by instance. A person's mesh stays as it is, and so does any whose triangles count."""
+    if assembly.design.most_triangles:
+        return {}
     rows, meshes, shared = FEW_ROWS if assembly.design.triangles else ROWS, {}, dict[str, Mesh]()
     for name in assembly.flexible:
         if (

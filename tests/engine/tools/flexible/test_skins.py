@@ -8,13 +8,14 @@ from opentopos.engine.asset.evaluation import Evaluation
 from opentopos.engine.asset.optional_parts import without_absent
 from opentopos.engine.asset.overrides import Overrides
 from opentopos.engine.asset.overriding import as_exported
+from opentopos.engine.asset.requirements import Requirement
 from opentopos.engine.critic.assembly.assembly_checks import check_assembly
 from opentopos.engine.critic.design.design_checks import check_design
 from opentopos.engine.geometry.mesh import joined
 from opentopos.engine.geometry.transforms import transformed
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.substrate.errors import InputError
-from opentopos.engine.tools.flexible.skins import posed_vertices, skins_of
+from opentopos.engine.tools.flexible.skins import bendable_meshes, posed_vertices, skins_of
 from opentopos.engine.tools.modelling.briefing import part_briefing
 from opentopos.engine.tools.modelling.cuts import cut_clearances
 from opentopos.engine.tools.physics.colliders import colliders_of
@@ -150,3 +151,9 @@ def test_a_picture_shows_the_canopy_folded(blender, workspace):
     pixels = (np.array(Image.open(path), int) for path in render_poses(blender, workspace, umbrella(), poses, 64))
     folded, spread = ((picture[..., 0] > picture[..., 2] + 50).any(axis=0).sum() for picture in pixels)
     assert 0 < folded < spread / 5
+
+
+def test_the_engine_adds_no_triangles_that_a_requirement_would_count():
+    assembly, few = bellows(), Requirement(text="few", measure="triangles", range=(None, 3000))
+    counted = replace(assembly, design=assembly.design.model_copy(update={"requirements": (few,)}))
+    assert bendable_meshes(assembly) and not bendable_meshes(counted)
