@@ -41,6 +41,8 @@ class Look(Document):
     uv_map: str = ""  # the mesh's first, if it has none of this name
     uv_scale: tuple[float, float] = (1.0, 1.0)
     uv_offset: tuple[float, float] = (0.0, 0.0)
+    nearest: bool = False  # pixels are not blended
+    wrap: Literal["repeat", "mirror", "clamp"] = "repeat"
     vertex_colors: bool = False  # the mesh's first colour layer multiplies the colour
 
 

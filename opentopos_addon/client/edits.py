@@ -12,7 +12,7 @@ from ..scene.migration import migrate
 from ..scene.placement import settle
 from ..scene.reading import Reading, object_mode
 from ..scene.tags import json_field, set_tag, tag_of
-from . import following, undo
+from . import following, journal
 from .status import send_decision
 
 
@@ -27,7 +27,7 @@ def send_edits(asset: Asset, *, offered_too: bool) -> None:
     empties = {json_field(empty, "loaded")["child"]: empty for empty in asset.objects("joint").values()}
     if joints := {child: changes for child, empty in empties.items() if (changes := take_changes(empty))}:
         send_decision(asset.folder, "joints", joints=joints)
-        undo.remember(asset, joints={child: tag_of(empties[child])["sent"] for child in joints})
+        journal.remember(asset, joints={child: tag_of(empties[child])["sent"] for child in joints})
 
 
 def send_shapes(asset: Asset, parts: Container[str]) -> bool:
@@ -62,7 +62,7 @@ def _send(asset: Asset, reading: Reading, changes: dict[str, dict[str, object]])
     for name, obj in asset.objects("part").items():
         if name in meshes:
             set_tag(obj, offered=None, giving_way=None)
-    undo.remember(asset, work=changes)
+    journal.remember(asset, work=changes)
 
 
 def give_way(asset: Asset, part: str, *, dropped: bool) -> None:

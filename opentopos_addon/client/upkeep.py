@@ -13,7 +13,7 @@ from ..scene.assets import Asset, all_assets
 from ..scene.placement import settle
 from ..scene.rig import share_actions
 from ..scene.tags import set_tag, tag_of
-from . import following, runs, undo, whereabouts
+from . import following, journal, runs, undo, whereabouts
 from .runner import BAD_INPUT, Outcome
 
 _counts: list[object] = [None]  # of objects and actions, when they were last looked at
@@ -53,7 +53,7 @@ def catch_up() -> None:
     for asset in all_assets():
         if asset.id in scattered and asset.root:
             undo.note_change()
-            applying.mend(asset)
+            applying.restore_rig(asset)
         if asset.id in orphaned and asset.is_current and asset.root:
             undo.note_change()
             settle(asset)
@@ -147,6 +147,8 @@ def _before_load(*_: object) -> None:
 def _after_load(*_: object) -> None:
     if bpy.data.filepath:
         whereabouts.find_workspaces(Path(bpy.data.filepath))
+        for asset in all_assets():
+            journal.recall(asset)
     _look_again()
 
 

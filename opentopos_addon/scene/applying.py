@@ -51,7 +51,7 @@ def remember(objects: Iterable[Object]) -> bool:
     return True
 
 
-def mend(asset: Asset) -> None:
+def restore_rig(asset: Asset) -> None:
     """While the selection is still the one that Apply worked on."""
     for pivot in asset.objects("pivot").values():
         pivot.matrix_parent_inverse = pivot.matrix_basis = Matrix()

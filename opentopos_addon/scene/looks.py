@@ -20,6 +20,8 @@ PLAIN: dict[str, Any] = {
     "uv_map": "",
     "uv_scale": [1.0, 1.0],
     "uv_offset": [0.0, 0.0],
+    "nearest": False,
+    "wrap": "repeat",
     "vertex_colors": False,
 }
 
@@ -91,7 +93,8 @@ def _product(node: Any, first: Signal, second: Signal) -> Signal:
 
 
 def _coordinates(texture: Any) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
+    wrap = {"REPEAT": "repeat", "MIRROR": "mirror"}.get(texture.extension, "clamp")
+    fields: dict[str, Any] = {"nearest": texture.interpolation == "Closest", "wrap": wrap}
     output = source_of(texture.inputs[0])
     if output and output.node.type == "MAPPING" and output.node.vector_type == "POINT":
         vector, offset, turn, scale = output.node.inputs

@@ -110,3 +110,6 @@ def fill_material(material: Any, entry: dict[str, Any], root: Path) -> None:
         tree.links.new(bumps.outputs[0], socket(shader.inputs, "Normal"))
     if entry["emission_map"]:
         tree.links.new(_image(tree, root / entry["emission_map"], -440, False, uvs), glow)
+    for node in (node for node in tree.nodes if node.type == "TEX_IMAGE"):
+        node.interpolation = "Closest" if look.get("nearest") else "Linear"
+        node.extension = {"clamp": "EXTEND", "mirror": "MIRROR"}.get(look.get("wrap", ""), "REPEAT")

@@ -203,6 +203,21 @@ def test_a_file_finds_the_workspace_that_moved_with_it_and_a_lost_one_is_located
         assert [asset.folder for asset in assets_in(bpy.context.scene)] == [tmp_path / name]
 
 
+def test_what_was_exported_and_then_reverted_stays_gone(tmp_path):
+    folder, file = tmp_path / "chest", str(tmp_path / "scene.blend")
+    hinge = load(folder).objects("joint")["lid_hinge"]
+    bpy.ops.wm.save_as_mainfile(filepath=file)
+    saved, height = artist.scene_contents(), top(bpy.data.objects["Lid"])
+    raise_lid(bpy.data.objects["Lid"])
+    hinge.opentopos_joint.upper_angle = 1
+    bpy.data.materials["paint"].node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (1, 0, 1, 1)
+    assert exported(folder).bounds[1, 1] == pytest.approx(height + 0.05, abs=1e-4)
+    bpy.ops.wm.open_mainfile(filepath=file)
+    assert exported(folder).bounds[1, 1] == pytest.approx(height, abs=1e-4)
+    assert artist.scene_contents() == saved and not (folder / "src" / "overrides.json").exists()
+    assert "1.5]" in (folder / "src" / "joints.yaml").read_text(encoding="utf-8")
+
+
 def test_a_keyframed_slider_and_its_mimic_are_in_blenders_own_gltf(tmp_path):
     design = chest()
     design["joints"][0].update(

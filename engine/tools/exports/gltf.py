@@ -12,6 +12,7 @@ from ...geometry.arrays import Array
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 _COMPONENTS = {"<u2": 5123, "<u4": 5125, "<f4": 5126}
+_WRAPS, _NEAREST = {"clamp": 33071, "mirror": 33648}, {"magFilter": 9728, "minFilter": 9984}
 _SHAPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
@@ -20,7 +21,7 @@ class Gltf:
         self.lists: dict[str, list[Any]] = defaultdict(list)
         self.extensions: dict[str, Any] = {}  # the document's own
         self._binary = bytearray()
-        self._textures: dict[Path, int] = {}
+        self._textures: dict[tuple[Path, bool, str], int] = {}
 
     def add(self, kind: str, **entry: Any) -> int:
         self.lists[kind].append(entry)
@@ -45,12 +46,15 @@ class Gltf:
         layout = {"componentType": _COMPONENTS[component], "type": _SHAPES[rows.shape[1]]}
         return self.add("accessors", bufferView=view, count=len(rows), **layout, **bounds)
 
-    def texture(self, path: Path) -> dict[str, int]:
-        if path not in self._textures:
+    def texture(self, path: Path, nearest: bool = False, wrap: str = "repeat") -> dict[str, int]:
+        if (key := (path, nearest, wrap)) not in self._textures:
             kind = "image/png" if path.suffix == ".png" else "image/jpeg"
             image = self.add("images", name=path.stem, mimeType=kind, bufferView=self._view(path.read_bytes()))
-            self._textures[path] = self.add("textures", source=image)
-        return {"index": self._textures[path]}
+            settings = {"wrapS": _WRAPS[wrap], "wrapT": _WRAPS[wrap]} if wrap in _WRAPS else {}
+            settings |= _NEAREST if nearest else {}
+            sampler = {"sampler": self.add("samplers", **settings)} if settings else {}
+            self._textures[key] = self.add("textures", source=image, **sampler)
+        return {"index": self._textures[key]}
 
     def to_bytes(self) -> bytes:
         document: dict[str, Any] = {"asset": {"version": "2.0", "generator": "OpenTopos"}, "scene": 0, **self.lists}

@@ -13,7 +13,9 @@ def add_material(gltf: Gltf, material: Material, name: str, maps: TextureMaps, u
     look = material.look or Look()
 
     def texture(path: Path) -> dict[str, Any]:
-        entry: dict[str, Any] = gltf.texture(path) | ({"texCoord": uv_index} if uv_index else {})
+        entry: dict[str, Any] = gltf.texture(path, look.nearest, look.wrap) | (
+            {"texCoord": uv_index} if uv_index else {}
+        )
         if (look.uv_scale, look.uv_offset) != ((1, 1), (0, 0)):
             offset = [look.uv_offset[0], 1 - look.uv_offset[1] - look.uv_scale[1]]  # glTF's V points down
             entry["extensions"] = gltf.extension("KHR_texture_transform", scale=look.uv_scale, offset=offset)

@@ -1,7 +1,9 @@
 import bpy
 import numpy as np
 import pytest
-from opentopos.engine.asset.overrides import Look
+from opentopos.engine.asset.overrides import Look, Overrides
+from opentopos.engine.asset.overriding import as_shown
+from opentopos.engine.tools.exports.glb import export_glb
 from opentopos.engine.tools.render.look_maps import LookMaps
 from opentopos.opentopos_addon.scene.looks import LookReader
 from opentopos.tests.support.artist import new_material, painted_material, shader_of
@@ -82,3 +84,13 @@ def test_glass_that_the_user_tints_is_as_clear_as_it_was(workspace):
     assert theirs.color[:3] == (0, pytest.approx(1), 0) and glass.transmission and not reader.notes
     for field in ("transmission", "coverage", "transparency"):
         assert getattr(theirs, field) == pytest.approx(getattr(glass, field), abs=0.01)
+
+
+def test_pixel_art_stays_sharp_and_unrepeated_in_the_glb(workspace):
+    material = painted_material()
+    picture = shader_of(material).inputs["Base Color"].links[0].from_node
+    picture.interpolation, picture.extension = "Closest", "EXTEND"
+    block = assemble("block", {"Block": box((0, 0, 0), (1, 1, 1))}, [])
+    looks = {block.material("Block").name: Look(**LookReader(workspace, material).look)}
+    glb = export_glb(workspace, as_shown(block, Overrides(looks=looks), {})).path.read_bytes()
+    assert b'"samplers":[{"wrapS":33071,"wrapT":33071,"magFilter":9728' in glb
