@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 T = TypeVar("T")
+_replacing = threading.Lock()
 
 
 def real_path(path: Path) -> Path:
@@ -28,11 +30,19 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         try:
-            patiently(lambda: scratch.replace(path))
+            patiently(lambda: _replace_if_changed(scratch, path))
         except PermissionError as error:
             raise PermissionError(error.errno, "it is open in another program, or read-only", str(path)) from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _replace_if_changed(scratch: Path, path: Path) -> None:
+    """Threads that write the same file would otherwise, on Windows, shut each other out of reading it."""
+    with _replacing:
+        is_alike = path.is_file() and path.stat().st_size == scratch.stat().st_size
+        if not (is_alike and path.read_bytes() == scratch.read_bytes()):
+            scratch.replace(path)
 
 
 def patiently(action: Callable[[], T]) -> T:

@@ -9,7 +9,7 @@ from ...asset.finding import Finding
 from ...substrate.cache import cache_key
 from ...substrate.documents import Document, read_document
 from ...substrate.errors import InputError
-from ...substrate.files import digest, write_file
+from ...substrate.files import digest, patiently, write_file
 from ...substrate.workspace import Workspace
 from ..render.textures import adopted_image
 
@@ -30,7 +30,7 @@ class _Stamp(Document):
 
 
 def file_digest(path: Path) -> str:
-    return digest(path.read_bytes()) if path.is_file() else ""
+    return digest(patiently(path.read_bytes)) if path.is_file() else ""
 
 
 def asset_key(workspace: Workspace, assembly: Assembly) -> str:

@@ -63,3 +63,12 @@ def test_the_panel_reads_a_status_that_was_just_being_replaced(tmp_path, refuse)
     write_json(tmp_path / "cache" / "status.json", {"version": STATUS_VERSION, "running": False})
     refuse("read_bytes")
     assert read_status(tmp_path)["running"] is False
+
+
+def test_a_file_that_is_written_again_as_it_is_stays_the_same_file(tmp_path):
+    write_file(path := tmp_path / "object.json", "same")
+    before = path.stat().st_ino
+    write_file(path, "same")
+    assert path.stat().st_ino == before and list(tmp_path.iterdir()) == [path]
+    write_file(path, "else")
+    assert path.read_text() == "else"

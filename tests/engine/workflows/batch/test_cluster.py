@@ -17,7 +17,9 @@ from opentopos.tests.support import batches
 from opentopos.tests.support.batches import BlockModel, prompt_for, read_results
 from opentopos.tests.support.family_fixtures import write_chest
 from opentopos.tests.support.servers import Fault, MessagesServer
+from opentopos.tests.support.systems import not_under_wine
 
+pytestmark = not_under_wine("never gets Dask's scheduler started")
 PATIENCE = 240
 
 
