@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from opentopos.tests.support.systems import skip_without_usd
 
 ENGINES = ("mujoco-mjcf", "pybullet")  # that the exports move in
 LOADERS = ("mujoco-urdf", *ENGINES)
@@ -363,6 +364,7 @@ def gltf_errors(folder, name="object.glb"):
 
 def usd_errors(folder):
     """The errors and warnings of every validator that OpenUSD registers, UsdPhysics' among them."""
+    skip_without_usd()
     from pxr import Usd, UsdValidation
 
     registry = UsdValidation.ValidationRegistry()

@@ -12,3 +12,8 @@ windows_only = pytest.mark.skipif(sys.platform != "win32", reason="for Windows, 
 
 def not_under_wine(reason):
     return pytest.mark.skipif(UNDER_WINE, reason=f"Wine {reason}")
+
+
+def skip_without_usd():
+    if sys.platform == "win32" and "bpy" in sys.modules:
+        pytest.skip("Windows loads one usd_ms.dll into a process, and bpy has brought its own")

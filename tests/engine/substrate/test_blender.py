@@ -131,8 +131,9 @@ def test_a_part_is_still_built_after_its_blender_was_killed(own, workspace):
     before = descendants()
     own.probe()
     for process in descendants() - before:
-        if "opentopos-guardian" not in process.cmdline():
-            process.kill()
+        with suppress(psutil.NoSuchProcess):  # it may have gone with its parent
+            if "opentopos-guardian" not in process.cmdline():
+                process.kill()
     assert len(build(own, workspace, CUBE).triangles) == 12
 
 

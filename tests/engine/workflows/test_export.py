@@ -21,6 +21,7 @@ from opentopos.tests.support.manipulation import described
 from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, joint, with_part
 from opentopos.tests.support.scripted_model import row_of_drawers, write_workspace
 from opentopos.tests.support.simulators import load_mujoco, rig, urdf_errors, usd_errors
+from opentopos.tests.support.systems import skip_without_usd
 
 LABEL = 'a "knob" <&>\x07\\ é'
 
@@ -60,6 +61,7 @@ def test_sites_and_labels_keep_their_names_and_places_in_every_format(workspace)
     graph = trimesh.load(folder / "object.glb").graph
     assert graph["grip_1"][0][:3, 3] == pytest.approx([0.025, 0.3, 0.24])
     assert json.dumps({"label": label}, separators=(",", ":")).encode() in (folder / "object.glb").read_bytes()
+    skip_without_usd()
     usd, geometry = pytest.importorskip("pxr.Usd"), pytest.importorskip("pxr.UsdGeom")
     stage = usd.Stage.Open(str(folder / "object.usdz"))
     prim = stage.GetPrimAtPath("/cabinet/Bodies/Door_1/Knob_1/grip_1")

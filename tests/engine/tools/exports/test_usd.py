@@ -1,5 +1,4 @@
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -9,14 +8,14 @@ from opentopos.engine.tools.exports import export_mjcf, export_usd
 from opentopos.tests.support.machines import gears, small_hinge
 from opentopos.tests.support.mechanisms import Z, assemble, box, cabinet, four_bar, joint, with_joint
 from opentopos.tests.support.simulators import expected_boxes, load_mujoco, usd_errors
+from opentopos.tests.support.systems import skip_without_usd
 
 
 @pytest.fixture
 def stage_of(workspace):
     def open_stage(assembly):
         export = export_usd(workspace, assembly)
-        if sys.platform == "win32" and "bpy" in sys.modules:
-            pytest.skip("Windows loads one usd_ms.dll into a process, and bpy has brought its own")
+        skip_without_usd()
         return pytest.importorskip("pxr.Usd").Stage.Open(str(export.path))
 
     return open_stage

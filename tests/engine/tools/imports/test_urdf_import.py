@@ -15,6 +15,7 @@ from opentopos.engine.workflows.build import open_workspace
 from opentopos.engine.workflows.host import Host
 from opentopos.engine.workflows.importing import import_file
 from opentopos.tests.support.round_trips import frame_error, inertial_of, marks, random_poses, read, shape_error
+from opentopos.tests.support.systems import skip_without_usd
 from PIL import Image
 
 BOX = '<visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual>'
@@ -102,6 +103,7 @@ def test_mujoco_puts_each_link_where_the_source_has_it(arm, export):
 
 
 def test_the_usd_joint_is_at_zero_where_the_source_is(arm):
+    skip_without_usd()
     from pxr import Gf, Usd, UsdGeom, UsdPhysics
 
     stage = Usd.Stage.Open(str(arm[3]))

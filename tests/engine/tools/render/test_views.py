@@ -123,7 +123,9 @@ def test_only_what_changed_is_rendered_again(blender, workspace):
 def test_limits_and_motion_show_the_mechanism_moving(blender, workspace):
     assembly = cabinet()
     opened = render_limits(blender, workspace, assembly)
-    assert np.abs(pixels(opened[0]) - hero(blender, workspace, assembly)).mean() > 10
+    closed = hero(blender, workspace, assembly)
+    picture, caption = np.split(pixels(opened[0]), [len(closed)])
+    assert np.abs(picture - closed).mean() > 10 and caption.min() < 100 < caption.mean()
     with Image.open(render_motion(blender, workspace, assembly, size=48, frames=4)) as film:
         assert (film.n_frames, film.info["loop"]) == (6, 0)
 
