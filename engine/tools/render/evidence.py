@@ -64,7 +64,9 @@ class _Details:
             firsts.setdefault(assembly.instances[name].part.name, name)
         found = sorted((ranked for name in list(firsts.values())[:40] for ranked in self._of(name)), key=lambda x: x[0])
         cutaways = [name for rank, name in found if rank == 0]
-        details = [self._cutaway(name, moved) for name in cutaways[:1] for moved in (False, True)]
+        details = [self._cutaway(name, False) for name in cutaways[:1]]
+        if cutaways and self._mechanism.chain(cutaways[0])[-1].joint.type != "continuous":  # a drum looks the same
+            details.append(self._cutaway(cutaways[0], True))
         details += [self._alone(name, is_close=rank > 1) for rank, name in found if rank][:MAX_DETAILS]
         return details[:MAX_DETAILS]
 

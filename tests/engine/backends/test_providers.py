@@ -231,6 +231,14 @@ def test_what_a_server_rejects_is_left_out_from_then_on(workspace, serve, field,
     assert len(server.requests) == 3 and "reasoning_effort" in server.requests[-1]
 
 
+def test_each_retry_is_told_with_its_cause(workspace, serve):
+    replies, told = iter([Fault(500, "out of order"), "ok"]), []
+    serve(lambda _: next(replies))
+    models = gateway(workspace)
+    models.on_retry = told.append
+    assert models.ask(request()).text == "ok" and len(told) == 1 and "out of order" in told[0]
+
+
 def test_a_short_model_name_hides_no_rejection(workspace, serve):
     rejection = Fault(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     server = serve(lambda body: rejection if "max_tokens" in body else "ok", provider=None)
