@@ -26,11 +26,11 @@ def test_two_objects_are_rigged_as_a_box_with_a_lid_that_opens_in_mujoco(install
         window.keep_priority()
         window.do(TWO_OBJECTS)
         window.open_sidebar()
-        window.click("make_asset", across=0.25, below=300)
+        window.click("make_asset", across=0.25)  # where it is depends on whether a model is set up
         window.wait_for("status() and is_idle()")
         window.do("asset = selection.active_asset(bpy.context)")
         window.do("selection.select_only(bpy.context, [asset.objects('part')['Lid']])")
-        x, y = window.find("add_joint", below=600)
+        x, y = window.find("add_joint", below=300)
         window.click_at(x, y)
         window.click_at(x, y + 88)  # the dialog's own button
         window.wait_for("is_idle()")
