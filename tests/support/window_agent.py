@@ -70,7 +70,8 @@ def skip_renders(unrendered):
 
 
 def serve():
-    while not requests.empty():
+    """One request a turn: on a busy machine the next can arrive before this returns, with no events handled between."""
+    if not requests.empty():
         mode, code = json.loads(requests.get())
         try:
             with bpy.context.temp_override(window=window(), area=viewport(), region=region("WINDOW")):
