@@ -130,13 +130,26 @@ class _Details:
         whole = {body for one in mechanism.moved_by(values) for body in mechanism.carried[one.joint.name]}
         poses = mechanism.poses(values if moved else {})
         middle, left = transformed(assembly.instances[name].box.center, poses[name]), {}
+        bent = self._stage.bent(poses)
         for other, mesh in assembly.meshes.items():
-            if mechanism.body_of[other] in whole or other in assembly.flexible:
-                left[other] = mesh
-            elif kept := _behind(mesh, poses[other] @ assembly.instances[other].matrix, middle, np.array(normal)):
+            matrix = poses[other] @ assembly.instances[other].matrix
+            if other in assembly.flexible and other != name:
+                kept = _faces_behind(mesh, (transformed(bent.get(other, mesh).vertices, matrix) - middle) @ normal)
+            elif other == name or mechanism.body_of[other] in whole:
+                kept = mesh
+            else:
+                kept = _behind(mesh, matrix, middle, np.array(normal))
+            if kept:
                 left[other] = kept
         caption = f"Cut open to show {assembly.instances[name].part.name}, {'at its limit' if moved else 'at rest'}"
         return Exhibit(caption, values if moved else {}, angle, cut=left)
+
+
+def _faces_behind(mesh: Mesh, heights: Array) -> Mesh | None:
+    """With all its vertices, since the skin bends them by number."""
+    kept = heights[mesh.triangles].mean(axis=1) <= 0
+    faces = mesh.triangles[kept], mesh.normals[kept], mesh.regions[kept]
+    return Mesh(mesh.vertices, *faces, mesh.region_names) if kept.any() else None
 
 
 def _behind(mesh: Mesh, matrix: Array, point: Array, normal: Array) -> Mesh | None:

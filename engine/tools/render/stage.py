@@ -69,7 +69,7 @@ class Stage:
     def _skins(self) -> dict[str, Skin]:
         return skins_of(self._workspace, self._assembly)
 
-    def _bent(self, pose: Pose) -> dict[str, Mesh]:
+    def bent(self, pose: Pose) -> dict[str, Mesh]:
         """The meshes of the flexible instances, each in its own frame."""
         bent = {}
         for name in (name for name in self._meshes if pose and name in self._skins):
@@ -81,7 +81,7 @@ class Stage:
         return {name: self._shrink @ pose.get(name, np.eye(4)) @ rest for name, rest in self._placements.items()}
 
     def _vertices(self, pose: Pose, names: Sequence[str] = ()) -> Array:
-        meshes, matrices = self._meshes | self._bent(pose), self._matrices(pose)
+        meshes, matrices = self._meshes | self.bent(pose), self._matrices(pose)
         return np.concatenate([transformed(meshes[name].vertices, matrices[name]) for name in names or matrices])
 
     def surfaces(self, pose: Pose) -> dict[str, Array]:
@@ -90,7 +90,7 @@ class Stage:
             areas = {name: float(triangle_areas(mesh).sum()) + 1e-30 for name, mesh in self._meshes.items()}
             density = SURFACE_POINTS / sum(areas.values())
             self._points = {n: surface_points(self._meshes[n], int(area * density) + 1) for n, area in areas.items()}
-        points = self._points | {n: surface_points(mesh, len(self._points[n])) for n, mesh in self._bent(pose).items()}
+        points = self._points | {n: surface_points(mesh, len(self._points[n])) for n, mesh in self.bent(pose).items()}
         return {name: transformed(points[name], matrix) for name, matrix in self._matrices(pose).items()}
 
     @cached_property
@@ -127,7 +127,7 @@ class Stage:
             focus = self._vertices(shot.pose, shot.focus) if shot.focus else None
             camera = shared.get(shot.angle) or framed_camera(shot.angle, points, focus)
             matrices = [(matrix.round(8) + 0.0).tolist() for matrix in self._matrices(shot.pose).values()]
-            bent = [(mesh.vertices.round(7) + 0.0).tobytes() for mesh in self._bent(shot.pose).values()]
+            bent = [(mesh.vertices.round(7) + 0.0).tobytes() for mesh in self.bent(shot.pose).values()]
             key = (looks, matrices, *bent, camera, size, shot.quality, shot.floor, self._backdrop)
             paths.append(Cache(self._workspace, "views").path(key, ".png"))
             if not paths[-1].is_file():
@@ -138,7 +138,7 @@ class Stage:
 
     def _saved_shapes(self, pose: Pose, stem: Path) -> dict[str, str]:
         """A file of vertices for each instance that bends."""
-        bent, files = self._bent(pose), dict[str, str]()
+        bent, files = self.bent(pose), dict[str, str]()
         for name in (name for name in self._meshes if name in self._assembly.flexible):
             files[name] = f"{stem}-{len(files)}.npy"
             np.save(files[name], bent.get(name, self._meshes[name]).vertices.astype(np.float32))

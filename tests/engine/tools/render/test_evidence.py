@@ -1,7 +1,7 @@
 from opentopos.engine.motion.mechanism import Mechanism
 from opentopos.engine.tools.render.evidence import exhibits_of
 from opentopos.engine.tools.render.stage import Stage
-from opentopos.tests.support.mechanisms import X, Z, assemble, box, cabinet, joint
+from opentopos.tests.support.mechanisms import X, Z, assemble, box, cabinet, joint, with_part
 
 
 def exhibits(workspace, assembly):
@@ -23,6 +23,16 @@ def test_a_hidden_mechanism_is_cut_open_and_stays_whole_itself(workspace):
     assembly = assemble("box", shapes, [joint("turn", "Case", "Vane", "revolute", (0, 0, 0.25), X, (0, 1))])
     cut = exhibits(workspace, assembly)["Cut open to show Vane, at its limit"].cut
     assert cut["Vane"] is assembly.meshes["Vane"] and abs(cut["Case"].bounds[1, 0]) < 1e-9
+
+
+def test_a_cutaway_opens_a_flexible_cover_too(workspace):
+    cover = box((-0.3, -0.3, 0.02), (0.3, 0.3, 0.5)) - box((-0.298, -0.298, 0), (0.298, 0.298, 0.498))
+    shapes = {"Base": box((-0.3, -0.3, 0), (0.3, 0.3, 0.02)), "Vane": box((-0.2, -0.01, 0.021), (0.2, 0.01, 0.4))}
+    joints = [joint("turn", "Base", "Vane", "revolute", (0, 0, 0.03), X, (0, 0.5)), joint("hem", "Base", "Cover")]
+    assembly = with_part(assemble("tent", {**shapes, "Cover": cover}, joints), "Cover", flexible={"ties": ["Base"]})
+    left = exhibits(workspace, assembly)["Cut open to show Vane, at rest"].cut["Cover"]
+    middles = left.vertices[left.triangles].mean(axis=1)
+    assert middles[:, 0].min() < -0.29 and middles[:, 0].max() <= 0
 
 
 def test_a_part_that_another_covers_in_every_pose_is_shown_alone(workspace):
