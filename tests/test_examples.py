@@ -1,12 +1,9 @@
 """Every shipped example replays to a pass, and what it exports works unedited in other people's programs."""
 
-import json
-
 import numpy as np
 import pytest
 from opentopos.engine.backends.replay import list_examples
 from opentopos.engine.orchestrator import tool_tasks
-from opentopos.engine.workflows.build import build
 from opentopos.engine.workflows.make import demo
 from opentopos.tests.support.command import opentopos
 from opentopos.tests.support.manipulation import (
@@ -22,16 +19,22 @@ from opentopos.tests.support.manipulation import (
 from opentopos.tests.support.simulators import (
     ENGINES,
     drifting,
+    drive,
     dropped_cube,
     gltf_errors,
     moved_copy,
+    rig,
     travel_covered,
     urdf_errors,
     usd_errors,
 )
-from opentopos.tests.support.stated import with_physics
 
 EXAMPLES = {example.name: example for example in list_examples()}
+# In kg: typical of such products.
+REAL_MASSES = {
+    **{"bedside-cabinet": 16, "microwave": 12, "pedal-bin": 2.5, "desk-fan": 4, "office-chair": 15},
+    **{"washing-machine": 70, "tricycle": 6, "excavator": 2700},
+}
 
 
 def use_cabinet(folder):
@@ -67,7 +70,32 @@ def use_vise(folder):
     assert abs(pulled(folder, jaw, 50)) < 0.001
 
 
+def use_toaster(folder):
+    carriage, lever = joint_of(folder, "carriage"), joint_of(folder, "lever")
+    down, aside = carriage["limit"][1], lever["limit"][1]
+    assert let_go(folder, carriage["name"], down) == pytest.approx((down, 0), abs=0.003)
+    with rig(folder, "mujoco-mjcf") as simulator:
+        for name in (carriage["name"], lever["name"]):
+            targets = {carriage["name"]: down, lever["name"]: aside * (name == lever["name"])}
+            drive(simulator, targets, name)
+        simulator.wait(4)
+        assert simulator.value(carriage["name"]) > 0.9 * down
+
+
+def use_crate(folder):
+    assert abs(pulled(folder, joint_of(folder, "lid")["name"], 15)) < 0.05
+
+
+def use_jack(folder):
+    crank = joint_of(folder, "crank")
+    cranked, left = let_go(folder, crank["name"], crank["limit"][1] / 2)
+    assert cranked > 10 and left == pytest.approx(cranked, abs=0.1)
+
+
 USES = {
+    "toaster": use_toaster,
+    "ammunition-crate": use_crate,
+    "scissor-jack": use_jack,
     "bedside-cabinet": use_cabinet,
     "closed-chest": use_cabinet,
     "microwave": use_microwave,
@@ -95,12 +123,10 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
         assert {joint: share for joint, share in shares.items() if share < 0.95} == {}, engine
     assert usd_errors(folder) + urdf_errors(folder) + gltf_errors(folder) == []
 
+    if name in REAL_MASSES:
+        assert 1 / 1.5 < report["mass_kg"] / REAL_MASSES[name] < 1.5
     if name in USES:
-        workspace = tmp_path / "out of the way"
-        design = workspace / "src" / "design.json"
-        design.write_text(json.dumps(with_physics(name, json.loads(design.read_bytes()))), encoding="utf-8")
-        assert build(workspace, {}, runs.host(), render=False, formats=["urdf", "mjcf"]).exit_status == 0
-        USES[name](workspace / "artifacts")
+        USES[name](folder)
 
 
 @pytest.mark.slow

@@ -180,7 +180,8 @@ def _generate(
             def work() -> Ending:
                 run_to_the_end(run)
                 ending = measured_ending(run)
-                if ending.inspection and not ending.inspection.errors and needs_check(run):
+                # The run that was recorded has checked the family.
+                if ending.inspection and not ending.inspection.errors and not replay and needs_check(run):
                     session.save_report(ending)  # whatever happens from here on, the asset is delivered
                     run.events.emit("notice", message="The asset is ready. Checking its family; a cancel skips that.")
                     fit_ranges(run, FAMILY_SECONDS)

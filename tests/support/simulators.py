@@ -82,9 +82,16 @@ class MujocoRig:
     """Drives the joints that have a target with the file's own motors. The others get no control."""
 
     def __init__(self, folder, engine, edit=None):
+        import mujoco
+
         self.joints = urdf_joints(folder)
         self.model, self.data = load_mujoco(folder, engine, edit)
         self.timestep = self.model.opt.timestep
+        for joint in self.joints.values():
+            if mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_JOINT, f"{joint.name}.turn") >= 0:
+                # A track, for which the URDF may have a turn.
+                travel = tuple(self.model.joint(joint.name).range)
+                joint.travel, joint.velocity = travel, joint.velocity * np.ptp(travel) / np.ptp(joint.travel)
 
     def reset(self, _values):
         import mujoco

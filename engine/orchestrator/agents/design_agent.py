@@ -98,9 +98,8 @@ def _converse(run: Run, task: Task, start: dict[str, Any], goal: str) -> str:
         else:
             faults, findings = check_draft(plain, load)
             faults += removed_locks()
-        # A new design's doubtful physics go back too, unless the answer was recorded before designs stated any.
-        weighed = not start and ("mass" in draft or not run.state.replay)
-        errors = sum(finding.is_error or (weighed and finding.code in ("mass", "falls")) for finding in findings)
+        # A new design's doubtful physics go back too.
+        errors = sum(finding.is_error or (not start and finding.code in ("mass", "falls")) for finding in findings)
         told = prompt("design_faults", faults=bullets([*faults, *map(describe_finding, findings)]))
         how = prompt("design_patch") if draft else "Answer with the whole design."
         if faults or errors:

@@ -11,6 +11,12 @@ def add(parent: Element, tag: str, /, **attributes: Any) -> Element:
     return ElementTree.SubElement(parent, tag, spelt(**attributes))
 
 
+def section(parent: Element, tag: str) -> Element:
+    """The one child with this tag, made if need be: some readers look only at the first."""
+    found = parent.find(tag)
+    return add(parent, tag) if found is None else found
+
+
 def spelt(**attributes: Any) -> dict[str, str]:
     """Those that are None are left out."""
     return {name.rstrip("_"): _spelt(value) for name, value in attributes.items() if value is not None}

@@ -16,8 +16,9 @@ from ...substrate.workspace import Workspace
 from ..physics.colliders import DOWN
 from ..physics.primitives import Collider
 from .description import write_description
-from .markup import add, spelt, to_text
+from .markup import add, section, spelt, to_text
 from .mesh_files import MeshFiles
+from .mjcf_interlocks import add_interlocks
 from .mjcf_skins import add_skins
 from .mjcf_tracks import add_tracks, hidden_body, track_notes
 from .model import Model, model_of
@@ -54,12 +55,14 @@ def mjcf_document(model: Model, files: MeshFiles) -> Element:
     add(root, "compiler", angle="radian")
     _add_defaults(add(root, "default"), model.name)
     _add_assets(add(root, "asset"), model, files)
-    add_tracks(root, _add_bodies(add(root, "worldbody"), model, files), model, COUPLING)
+    bodies = _add_bodies(add(root, "worldbody"), model, files)
+    add_tracks(root, bodies, model, COUPLING)
+    add_interlocks(root, bodies[model.mechanism.assembly.root], model, COUPLING)
     add_skins(add(root, "deformable"), model)
-    contact = add(root, "contact")
+    contact = section(root, "contact")
     for a, b in model.contacts.excluded:
         add(contact, "exclude", body1=model.links[a].name, body2=model.links[b].name)
-    _add_equalities(add(root, "equality"), model)
+    _add_equalities(section(root, "equality"), model)
     actuators, custom = add(root, "actuator"), add(root, "custom")
     for joint in model.mechanism.drivers:
         name, effort = model.alias(joint.name), model.behaviours[joint.name].effort
@@ -73,8 +76,8 @@ def mjcf_document(model: Model, files: MeshFiles) -> Element:
         add(custom, "text", name=f"{link.name}.label", data=link.label)
         for site in link.sites:
             add(custom, "text", name=f"{site.name}.kind", data=site.kind)
-    for section in [section for section in (*root,) if not len(section) and not section.attrib]:
-        root.remove(section)
+    for empty in [one for one in root if not len(one) and not one.attrib]:
+        root.remove(empty)
     return root
 
 

@@ -17,7 +17,7 @@ from ...asset.phrases import millimetres
 from ...geometry.arrays import Array, cross
 from ...geometry.transforms import transformed
 from ...motion.joint_tree import Motion
-from .markup import add
+from .markup import add, section
 from .model import Model
 
 DEGREES = (1, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -35,7 +35,7 @@ def hidden_body(parent: Element, name: str) -> Element:
 
 def add_tracks(root: Element, bodies: Mapping[str, Element], model: Model, stiff: Mapping[str, Any]) -> None:
     for series in _fitted(model).values():
-        series.write(add(root, "tendon"), add(root, "equality"), bodies, stiff)
+        series.write(section(root, "tendon"), section(root, "equality"), bodies, stiff)
 
 
 def track_notes(model: Model) -> list[str]:

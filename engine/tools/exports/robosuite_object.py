@@ -8,6 +8,7 @@ import numpy as np
 
 from ...substrate.files import write_file
 from ...substrate.workspace import Workspace
+from ..physics.exclusions import Contacts
 from .description import write_description
 from .markup import add, to_text
 from .mesh_files import MeshFiles
@@ -22,10 +23,10 @@ NOTE = "robosuite's tasks drop an object's constraints: after making one, call `
 def export_for_robosuite(workspace: Workspace, model: Model, folder: Path) -> Export:
     assembly = model.mechanism.assembly
     files = MeshFiles(workspace, model)
-    # Its tasks would drop the skins.
+    # Its tasks would drop the skins, and an interlock's contacts.
     files.visuals = {name: visuals + files.patches[name] for name, visuals in files.visuals.items()}
     root, notes = (
-        mjcf_document(replace(model, skinned={}), files),
+        mjcf_document(replace(model, skinned={}, contacts=Contacts()), files),
         model.notes + patch_notes(model.skinned, "robosuite"),
     )
     # Its tasks drop the excluded pairs too, so a bit of the asset's own switches all self-collision off.

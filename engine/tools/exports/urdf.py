@@ -74,9 +74,8 @@ class Urdf:
     def write(self, path: Path, companions: list[Path]) -> Export:
         write_file(path.with_suffix(".srdf"), to_text(self._srdf()))
         write_file(path, to_text(self.robot))
-        joints, mimics = self._model.mechanism.joints, self._model.with_mimics.joints
-        warnings = [_mimic_warning(self._model, name) for name in joints if joints[name].passive and mimics[name].mimic]
-        return Export(path, self.notes, [*self._findings, *warnings], [*companions, path.with_suffix(".srdf")])
+        findings = [*self._findings, *_mimic_warnings(self._model)]
+        return Export(path, self.notes, findings, [*companions, path.with_suffix(".srdf")])
 
     def _link_name(self, instance: str) -> str:
         return self._model.links[self._link_of[instance]].urdf_name
@@ -197,11 +196,24 @@ def _add_shape(element: Element, tag: str, frame: Array, geometry: str, **attrib
     return shape
 
 
-def _mimic_warning(model: Model, name: str) -> Finding:
+def _mimic_warnings(model: Model) -> list[Finding]:
+    """One for each part, of its worst copy."""
+    joints, mimics = model.mechanism.joints, model.with_mimics.joints
+    found = (_mimic_warning(model, name) for name in joints if joints[name].passive and mimics[name].mimic)
+    worst: dict[str, Finding] = {}
+    for warning in filter(None, found):
+        part = model.mechanism.assembly.instances[warning.parts[0]].part.name
+        worst[part] = max(worst.get(part, warning), warning, key=lambda one: round(one.depth or 0, 5))
+    return list(worst.values())
+
+
+def _mimic_warning(model: Model, name: str) -> Finding | None:
     motion = model.with_mimics.motions[name]
     driver, multiplier, child = motion.source, motion.multiplier, motion.joint.child
     error = model.mechanism.deviation(model.with_mimics, driver, child)
     others = [joint.name for joint in model.mechanism.drivers_of(name) if joint.name != driver]
+    if error < 5e-5 and not others:  # as in a parallelogram
+        return None
     ignored = f" and ignores {', '.join(others)}" if others else ""
     message = (
         f"URDF can't close a loop, so {name} mimics {driver} (x {multiplier:.3g}) there, which puts {child} up to "

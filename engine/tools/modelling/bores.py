@@ -11,7 +11,17 @@ from ...asset.assembly import Assembly
 from ...geometry.solids import arrays_of, bounds_of
 from ...substrate.progress import checkpoint
 from .coaxial_pairs import CoaxialPair
-from .outlines import extruded, heights, offset, outer_half, profile_of, revolved, share_in, slid_outline
+from .outlines import (
+    coarsely_revolved,
+    extruded,
+    heights,
+    offset,
+    outer_half,
+    profile_of,
+    revolved,
+    share_in,
+    slid_outline,
+)
 from .walls import makes_hole, side_openings, within_one_wall
 
 # Lengths are in the assembly's tolerances.
@@ -47,6 +57,7 @@ class BoreFinder:
     def __init__(self, solids: tuple[Manifold, Manifold], pair: CoaxialPair, assembly: Assembly) -> None:
         self._solids, self._pair, self._size, self._tolerance = solids, pair, assembly.size, assembly.tolerance
         self._clearance, self._harmless = CLEARANCE * assembly.tolerance, HARMLESS * assembly.tolerance
+        self._has_budget = bool(assembly.design.most_triangles)
 
     def choices(self) -> Iterator[list[Bore]]:
         """For each overlap that is a missing bore, the ways to cut it, best first."""
@@ -140,7 +151,9 @@ class BoreFinder:
         if fill < ROUND and not (is_faceted and self._is_shaft(pin, circle, 2 * radius)):
             return None
         path = slid_outline(profile, (0, travel[0]), (0, travel[1])) if any(travel) else profile
-        cutter = revolved(offset(path, eroded + self._clearance), tolerance)
+        room = offset(path, eroded + self._clearance)
+        # A smooth bore takes 200 triangles, which no part's share of a budget allows for.
+        cutter = coarsely_revolved(room, self._clearance) if self._has_budget else revolved(room, tolerance)
         if any(travel):
             cutter = within_one_wall(cutter, revolved(path, tolerance), lump, around, self._clearance)
         bore = Bore(host, cutter, 2 * radius, share_in(around, rim))

@@ -11,6 +11,7 @@ from ...geometry.transforms import transformed
 
 PROFILE_PLANES = 12
 MIN_SEGMENTS, MAX_SEGMENTS = 32, 1024
+FEWEST_SEGMENTS = 6
 
 
 def heights(solid: Manifold) -> tuple[float, float]:
@@ -53,6 +54,13 @@ def revolved(profile: CrossSection, tolerance: float) -> Manifold:
     needed = math.pi * math.sqrt(max(profile.bounds()[2], 0) / (2 * tolerance))
     segments = int(np.clip(8 * math.ceil(needed / 8), MIN_SEGMENTS, MAX_SEGMENTS))
     return outer_half(profile).simplify(tolerance / 4).revolve(segments)
+
+
+def coarsely_revolved(profile: CrossSection, spare: float) -> Manifold:
+    """With as few sides as reach at most `spare` beyond the round shape, and none within its outer face."""
+    radius = profile.bounds()[2]
+    segments = max(FEWEST_SEGMENTS, math.ceil(math.pi / math.acos(radius / (radius + spare))))
+    return outer_half(profile).simplify(spare / 8).scale((1 / math.cos(math.pi / segments), 1)).revolve(segments)
 
 
 def extruded(outline: CrossSection, bottom: float, top: float) -> Manifold:

@@ -19,7 +19,8 @@ IMBALANCE = 0.1  # that even a free joint's friction holds
 ROLLING = 0.012  # of the asset's weight
 DECAY_RATES = {"prismatic": 2.0, "path": 2.0, "revolute": 1.0, "continuous": 0.5}  # per second, when coasting
 # What a hand feels at the far edge of a part of HAND_SIZE or more, in newtons.
-HAND_FORCES = {"holds": 2.0, "spring": 3.0, "latch": 10.0}
+# A latch drags over its whole travel, and at twice this MuJoCo's default fingers creep off a round bar.
+HAND_FORCES = {"holds": 2.0, "spring": 3.0, "latch": 5.0}
 HAND_SIZE = 0.3
 DRAG = 0.15  # of the asset's weight: a harder pull might drag it along the floor
 SCREW_LOAD = 200.0  # newtons that any screw holds; a heavy asset's holds five times its weight

@@ -26,6 +26,7 @@ class Contacts:
     excluded: list[Pair] = field(default_factory=list)  # instances
     kept: list[Pair] = field(default_factory=list)  # bodies that can meet, with none of their instances excluded
     hidden: list[Pair] = field(default_factory=list)  # bodies that collide, whose colliders are too coarse to show it
+    ungated: list[Pair] = field(default_factory=list)  # likewise, that may collide when a `requires` is ignored
 
 
 def contacts_of(workspace: Workspace, mechanism: Mechanism, colliders: Mapping[str, Sequence[Collider]]) -> Contacts:
@@ -54,7 +55,7 @@ def contacts_of(workspace: Workspace, mechanism: Mechanism, colliders: Mapping[s
         if entry := unproved.get(frozenset(pair)):
             poses = _clear_poses(mechanism, pair, entry)
             close = [(a, b) for a, b in close if _touch(points[a], points[b], poses, assembly.tolerance / 10)]
-            contacts.hidden.extend([pair] if close and entry.collides else [])
+            (contacts.hidden if entry.collides else contacts.ungated).extend([pair] if close else [])
             contacts.kept.extend([] if close else [pair])
         contacts.excluded.extend(close)
     return contacts

@@ -57,6 +57,14 @@ def gap(assembly):
     return placed(assembly, "Host").min_gap(placed(assembly, "Mover"), 0.01)
 
 
+def test_a_bore_takes_few_triangles_of_a_budget_and_still_clears_its_pin(workspace):
+    budget = [{"text": "low-poly", "measure": "triangles", "range": [None, 200]}]
+    assembly = assemble("pair", {"Host": BLOCK, "Mover": upright(0.004, 0.05, 0.15, 6)}, [TURN], requirements=budget)
+    cut, _ = cut_clearances(workspace, assembly)
+    assert len(assembly.meshes["Host"].triangles) < len(cut.meshes["Host"].triangles) <= 50
+    assert worst_overlap(cut) == 0 and 0.0004 < gap(cut) < 0.0012
+
+
 @pytest.mark.parametrize("make", mechanisms.MECHANISMS)
 def test_a_sound_mechanism_is_left_as_it_is(workspace, make):
     assembly = make()
