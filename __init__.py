@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .engine.workflows.api import export, make, variants
     from .engine.workflows.session import RunResult
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "RunResult", "export", "make", "register", "unregister", "variants"]
 
 # Loaded on first use, because Blender must not import the engine's libraries.

@@ -8,7 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mechanisms import EXAMPLES, LINKAGES, MANY_PARTS, Sources, example, is_prompted, write
+from mechanisms import LINKAGES, MANY_PARTS, REPLAYS, Sources, example, write
+from opentopos.engine.backends.replay import list_examples
 
 
 def cold_check(python: str, sources: Sources) -> tuple[float, list[str]]:
@@ -33,13 +34,13 @@ def timed(name: str, sources: Sources, pythons: list[str]) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=["examples", "linkages", "sizes"])
-    parser.add_argument("--against", metavar="PYTHON", help="of an environment with another version of OpenTopos")
+    parser.add_argument("--against", metavar="PYTHON", help="with another version of OpenTopos, for the linkages")
+    parser.add_argument("--replays", type=Path, default=REPLAYS)
     options = parser.parse_args()
     pythons = [sys.executable, *filter(None, [options.against])]
-    if "examples" in options.groups:
-        folders = sorted(answers.parent for answers in EXAMPLES.glob("*/answers") if is_prompted(answers.parent))
-        totals = map(sum, zip(*(timed(folder.name, example(folder), pythons) for folder in folders), strict=True))
-        print("All examples: " + "; against ".join(f"{total:.1f} s" for total in totals))
+    for one in list_examples() if "examples" in options.groups else ():
+        if not one.model:
+            timed(one.name, example(one.name, options.replays), pythons[:1])
     for name, make in LINKAGES.items() if "linkages" in options.groups else ():
         timed(name, make(), pythons)
     for make, count in MANY_PARTS.items() if "sizes" in options.groups else ():

@@ -2,32 +2,31 @@
 
 import json
 import math
-import re
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+REPLAYS = Path("outputs", "replays")
 X, Y, Z = [1, 0, 0], [0, 1, 0], [0, 0, 1]
 
 Sources = dict[str, str]  # by path under src/
 Triple = tuple[float, float, float]
 
 
-def is_prompted(folder: Path) -> bool:
-    """And not a recording of `articulate`."""
-    return not any(folder.glob("*.glb"))
+def replayed(name: str, replays: Path) -> Path:
+    """An example's finished workspace, which is replayed once for all benchmarks."""
+    if not (folder := replays / name).is_dir():
+        subprocess.run([sys.executable, "-m", "opentopos", "demo", name, "--out", folder], check=True)
+    return folder
 
 
-def example(folder: Path) -> Sources:
-    """As its last recorded answers left it."""
-    sources = {}
-    for answer in sorted((folder / "answers").iterdir()):
-        code = re.search(r"```\w*\n(.*?)```", answer.read_text(encoding="utf-8"), re.DOTALL)
-        if code and (task := re.match(r"(?:r\d+\.)?\d+_(?:design|part_(\w+))\.", answer.name)):
-            sources[f"parts/{task[1]}.py" if task[1] else "design.json"] = code[1]
-    return sources
+def example(name: str, replays: Path) -> Sources:
+    source = replayed(name, replays) / "src"
+    files = [source / "design.json", *source.glob("parts/*.py")]
+    return {file.relative_to(source).as_posix(): file.read_text(encoding="utf-8") for file in files}
 
 
 class _Asset:

@@ -1,8 +1,11 @@
 """One asset's speed, as ratios measured side by side against a loopback model.
 
 python benchmarks/speed.py [waiting[=EXAMPLE]] [recipe] [rebuild] [scale]
+python benchmarks/speed.py replays=OLD_PYTHON    against an earlier checkout's .venv, on the examples that both have
 """
 
+import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -135,12 +138,25 @@ def scale(folder: Path) -> None:
     show("memory of the process tree", peak / 1e9, 2, " GB", "30 parts")
 
 
+def replays(folder: Path, old_python: str) -> None:
+    def demo(python: str, *arguments: object) -> tuple[str, float]:
+        before, command = os.times(), [python, "-I", "-m", "opentopos", "demo", *map(str, arguments)]
+        said = subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
+        return said, sum(os.times()[2:4]) - sum(before[2:4])
+
+    names = [line.split()[0] for line in demo(old_python, "--list")[0].splitlines()]
+    sides = {"old": old_python, "new": sys.executable}
+    rows = [[demo(python, name, "--out", folder / side / name)[1] for side, python in sides.items()] for name in names]
+    old, new = map(statistics.median, zip(*rows, strict=True))
+    show("the median replay's CPU time", new / old, 0.5, "x", f"{new:.1f} s, {old:.1f} s")
+
+
 def main() -> None:
     measurements: dict[str, Callable[..., None]] = {f.__name__: f for f in (waiting, recipe, rebuild, scale)}
     with tempfile.TemporaryDirectory() as folder:
         for argument in sys.argv[1:] or measurements:
             name, *options = argument.split("=")
-            measurements[name](Path(folder), *options)
+            {**measurements, "replays": replays}[name](Path(folder), *options)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def use_jack(folder):
 
 USES = {
     "toaster": use_toaster,
-    "ammunition-crate": use_crate,
+    "crate": use_crate,
     "scissor-jack": use_jack,
     "bedside-cabinet": use_cabinet,
     "closed-chest": use_cabinet,
@@ -134,5 +134,5 @@ def test_the_demo_needs_no_key_and_says_that_it_is_a_replay(tmp_path):
     assert [line.split()[0] for line in opentopos("demo", "--list").stdout.splitlines()] == list(EXAMPLES)
     done = opentopos("demo", cwd=tmp_path)
     assert done.returncode == 0 and "This is a replay" in done.stdout
-    assert (tmp_path / "outputs" / next(iter(EXAMPLES)) / "artifacts" / "view_007.png").is_file()
+    assert (tmp_path / "outputs" / "bedside-cabinet" / "artifacts" / "view_007.png").is_file()
     assert opentopos("demo", "no-such-example", cwd=tmp_path).returncode == 2

@@ -1,4 +1,4 @@
-"""Recorded runs: the model's answers are read back, and everything else runs for real."""
+"""Recorded runs: the model's answers are read back, and the asset is built and checked for real."""
 
 import json
 from dataclasses import asdict, dataclass

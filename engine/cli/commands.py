@@ -69,7 +69,7 @@ def demo(given: Namespace, console: Console) -> int:
     if given.list:
         console.say("\n".join(f"{example.name:<18} {example.prompt}" for example in list_examples()))
         return console.finish(0, "")
-    console.say("This is a replay: the model's answers are recorded, and everything else runs for real.")
+    console.say("This is a replay: the model's answers are recorded, and the asset is built and checked for real.")
     return _show(console, demo(given.name, given.out, *_setting(given, console), given.review, given.review_design))
 
 

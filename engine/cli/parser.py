@@ -99,7 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
         text(sub, "--style", 'such as "art deco"')
         sub.add_argument("--triangles", type=int, metavar="N", help="a triangle budget for the whole asset")
 
-    demo = command("demo", "Replay an example's recorded model answers; all else runs for real.")
+    demo = command("demo", "Replay an example's recorded model answers; the asset is built for real.")
     demo.add_argument("name", nargs="?", metavar="NAME", help="an example, or a folder that `record` wrote")
     demo.add_argument("--list", action="store_true", help="list the examples")
     record = command("record", "Keep a run's model answers as an example, for `demo` to replay.", directory=True)

@@ -14,7 +14,7 @@ from .descriptions import millimetres
 from .run import Run
 
 # The median over the recorded examples, judges included.
-TOKENS_PER_PART = Usage(input=7400, output=860)
+TOKENS_PER_PART = Usage(input=8100, output=1000)
 # A part weighs as a shell around its box, whose walls grow with the asset, or else as a solid in most of that box.
 KG_PER_SQUARE_METRE_AND_METRE = 10.0
 SOLID_SHARE = 0.6

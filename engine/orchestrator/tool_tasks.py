@@ -98,7 +98,7 @@ def shapes(run: Run, task: Task) -> str | None:
 def part_views(run: Run, task: Task) -> str | None:
     part = str(task.part)
     mesh, record = run.inspector.mesh(part), run.state.part(part)
-    if record.locked or part in run.sources.original_parts() or part_verdict(run, part):
+    if run.state.replay or record.locked or part in run.sources.original_parts() or part_verdict(run, part):
         return None
     return f"{len(render_part(run.blender, run.workspace, run.inspector.with_meshes({part: mesh}), part))} views"
 
@@ -109,6 +109,8 @@ def build(run: Run, task: Task) -> str | None:
 
 
 def views(run: Run, task: Task) -> str | None:
+    if run.state.replay and task.action != "views":  # a recorded judge looks at nothing
+        return None
     assembly = run.inspector.assemble().assembly
     render = render_views if task.action == "views" else render_limits
     return f"{len(render(run.blender, run.workspace, assembly))} views" if assembly.meshes else None

@@ -180,7 +180,7 @@ def _generate(
             def work() -> Ending:
                 run_to_the_end(run)
                 ending = measured_ending(run)
-                # The run that was recorded has checked the family.
+                # A replay shows the one asset; `build --fit-ranges` checks its family.
                 if ending.inspection and not ending.inspection.errors and not replay and needs_check(run):
                     session.save_report(ending)  # whatever happens from here on, the asset is delivered
                     run.events.emit("notice", message="The asset is ready. Checking its family; a cancel skips that.")

@@ -72,7 +72,8 @@ def run_part_judge(run: Run, task: Task) -> str | None:
         return None
 
     def opening() -> tuple[str, tuple[Path, ...]]:
-        views = render_part(run.blender, run.workspace, run.inspector.with_meshes({part.name: mesh}), part.name)
+        alone = run.inspector.with_meshes({part.name: mesh})
+        views = [] if run.state.replay else render_part(run.blender, run.workspace, alone, part.name)
         size = millimetres(np.ptp(mesh.bounds, axis=0))
         text = prompt(
             "judge_part",
@@ -116,7 +117,7 @@ def run_assembly_judge(run: Run, task: Task) -> str | None:
 
     def opening() -> tuple[str, tuple[Path, ...]]:
         views = render_views(run.blender, run.workspace, assembly)
-        limits = render_limits(run.blender, run.workspace, assembly)
+        limits = [] if run.state.replay else render_limits(run.blender, run.workspace, assembly)
         images = f"{len(views)} images show the asset at rest. In order: {'; '.join(VIEW_NAMES)}."
         if limits:
             images += f" The last {len(limits)} show it in other poses or more closely, as their captions say."
