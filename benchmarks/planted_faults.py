@@ -10,6 +10,7 @@ class Fault(NamedTuple):
     design: dict[str, Any] = {}  # changes, as a design agent would answer them
     scripts: tuple[tuple[str, str, str], ...] = ()  # a part, some text of its script, and what replaces it
     unmeasured: tuple[str, ...] = ()  # the measures that would give it away
+    unpinned: str = ""  # a part whose loops are opened
 
 
 def _without(part: str, joint: str) -> dict[str, Any]:
@@ -20,8 +21,8 @@ def _copies(**parts: Any) -> dict[str, Any]:
     return {"parts": {name: {"instances": instances} for name, instances in parts.items()}}
 
 
-def _ring(count: int) -> list[dict[str, Any]]:
-    return [{"count": count, "rotation_euler": [0, 0, f"i*2*pi/{count}"]}]
+def _ring(count: int, places: int) -> list[dict[str, Any]]:
+    return [{"count": count, "rotation_euler": [0, 0, f"i*2*pi/{places}"]}]
 
 
 def _blades(count: int) -> dict[str, Any]:
@@ -32,6 +33,10 @@ def _made_of(prompt: str, *materials: str) -> dict[str, Any]:
     return {
         "materials": {name: {"prompt": prompt, "by": None, "cases": None, "color_rgba": None} for name in materials}
     }
+
+
+def _loose_ram(ram: str, joint: str, limit: list[float]) -> dict[str, Any]:
+    return {"joints": {f"{ram}_barrel_pivot": FIXED, f"{ram}_rod_slide": FIXED, joint: {"limit": limit}}}
 
 
 FIXED = {"type": "fixed", **dict.fromkeys(("limit", "passive", "mimic", "dynamics", "requires", "origin_xyz", "axis"))}
@@ -52,23 +57,22 @@ FAULTS = [
     Fault(
         "office-chair",
         MISCOUNTED,
-        "six casters",
-        _copies(CasterFork=_ring(6), CasterWheel=_ring(6)),
-        (("Base", ".around(5)", ".around(6)"),),
-        COUNT,
+        "four casters",
+        _copies(CasterFork=_ring(4, 5), CasterWheel=_ring(4, 5)),
+        unmeasured=COUNT,
     ),
     Fault(
         "stool",
         MISCOUNTED,
         "five legs",
-        {"parts": {"Leg": {"instances": _ring(5)}, "Stretcher": None}, "joints": {"stretcher_tenon": None}},
+        {"parts": {"Leg": {"instances": _ring(5, 5)}, "Stretcher": None}, "joints": {"stretcher_tenon": None}},
         unmeasured=COUNT,
     ),
     Fault("crate", MISCOUNTED, "one latch", _copies(Latch=[{}]), unmeasured=COUNT),
     Fault("umbrella", BEHIND, "the canopy", {"parts": {"Canopy": RIGID}}, unmeasured=("size_x", "size_y")),
-    Fault("tricycle", BEHIND, "the handlebar", {"joints": {"handlebar_clamp": {"parent": "Frame"}}}),
+    Fault("excavator", BEHIND, "the stick's ram", _loose_ram("stick", "stick_crowd", [0, 0.3]), unpinned="StickRod"),
     Fault("secateurs", BEHIND, "the blade", {"joints": {"blade_mount": {"parent": "HookHandle"}}}),
-    Fault("desk-fan", BEHIND, "the blades", {"joints": {"blade_mount": {"parent": "Motor"}}}),
+    Fault("excavator", BEHIND, "the boom's ram", _loose_ram("boom", "boom_lift", [0, 0.3]), unpinned="BoomRod"),
     Fault(
         "pedal-bin",
         BEHIND,
@@ -76,7 +80,7 @@ FAULTS = [
         {"loops": [], "parts": {"Rod": None}, "joints": {"rod_pin": None, "lid_hinge": FIXED}},
         unmeasured=("max_z",),
     ),
-    Fault("toaster", BEHIND, "the lever", {"joints": {"lever_latch": {**FIXED, "parent": "Shell"}}}),
+    Fault("microphone-boom", BEHIND, "the cable", {"parts": {"Cable": {"flexible": {"ties": ["Turret"]}}}}),
     Fault("bedside-cabinet", STYLE, "chrome pulls", _made_of("polished chrome", "brass")),
     Fault(
         "stool",

@@ -30,6 +30,7 @@ from opentopos.tests.support.simulators import (
 )
 
 EXAMPLES = {example.name: example for example in list_examples()}
+INEXACT_MIMICS = {"umbrella": 2, "microphone-boom": 0}  # ribs and stretchers; parallelograms
 # In kg: typical of such products.
 REAL_MASSES = {
     **{"bedside-cabinet": 16, "microwave": 12, "pedal-bin": 2.5, "desk-fan": 4, "office-chair": 15},
@@ -111,6 +112,8 @@ def test_an_example_replays_to_a_pass_and_moves_in_simulators(runs, monkeypatch,
     monkeypatch.setattr(tool_tasks, "render_motion", lambda *_: None)
     report = demo(name, runs.root, {}, runs.host()).report
     assert (report["passed"], report["narrowed"]) == (True, {}), report["message"]
+    if name in INEXACT_MIMICS:
+        assert [one["code"] for one in report["findings"]].count("urdf_mimic") == INEXACT_MIMICS[name]
     assert report["model_calls"] == len(list((EXAMPLES[name].folder / "answers").iterdir()))
 
     folder = moved_copy(runs.root / "artifacts", tmp_path / "moved elsewhere")

@@ -154,8 +154,11 @@ class Family:
         written = self.written
         if values != self.defaults and (asked := rows(written, "requirements")):
             # A plain number is what the prompt asked for, which another setting means to depart from.
+            standing = (None,) if self._may_recount(values) else (None, "count")
             kept = [
-                row for row in asked if self.parameters_in([row.get("value"), row.get("range")]) or "measure" not in row
+                row
+                for row in asked
+                if row.get("measure") in standing or self.parameters_in([row.get("value"), row.get("range")])
             ]
             written = written | {"requirements": kept}
         data = evaluation.design(written, names)
@@ -163,6 +166,15 @@ class Family:
             raise all_faults(evaluation.faults)
         dimensions = {name: names[name] for name in self._header.dimensions}
         return data | {"parameters": values, "dimensions": dimensions}, evaluation.used
+
+    def _may_recount(self, values: Setting) -> bool:
+        """Whether a parameter that has left its default decides which parts there are, or how many."""
+        deciding = []
+        for part in rows(self.written, "parts"):
+            copies = part.get("instances")
+            for row in (part, *(copies if isinstance(copies, list) else [copies])):
+                deciding += [row.get(key) for key in ("when", "count", "by")] if isinstance(row, dict) else [row]
+        return any(values[name] != self.defaults[name] for name in self.parameters_in(deciding))
 
     def plain(self, values: Setting | None = None) -> Data:
         """The fields of a `Design`, not yet validated."""

@@ -65,7 +65,7 @@ def variants(given: argparse.Namespace, console: Console) -> int:
 
     out = given.out or Path(f"{given.directory.resolve()}-variants")
     more = {name: getattr(given, name) for name in ("count", "seed", "formats", "scheduler")}
-    more |= {"render": not given.no_render, "at_once": given.assets}
+    more |= {"render": not given.no_render, "at_once": given.assets, "values": dict(given.set or ())}
     show = partial(_show, console)
     return _conclude(
         console, out, make_variants(given.directory, out, settings_options(given), show, console.cancel, **more)

@@ -152,9 +152,8 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (build, material, variants):
         sub.add_argument("--no-render", action="store_true", help="skip the pictures")
         sub.add_argument("--formats", type=_words, metavar="LIST", help="the exports to write, such as glb,urdf")
-    build.add_argument(
-        "--set", type=_assignment, nargs="+", action="extend", metavar="NAME=VALUE", help="change parameters, for good"
-    )
+    for sub, effect in ((build, "change parameters, for good"), (variants, "give all variants these values")):
+        sub.add_argument("--set", type=_assignment, nargs="+", action="extend", metavar="NAME=VALUE", help=effect)
     build.add_argument(
         "--fit-ranges", action="store_true", help="narrow the parameters' ranges to where the checks pass"
     )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..asset.phrases import counted
 from ..substrate.workspace import Workspace
 
 
@@ -21,7 +22,7 @@ def finding_lines(findings: list[dict[str, Any]]) -> list[str]:
 def _cost(report: dict[str, Any]) -> str:
     calls, cost, about = report["model_calls"], report["cost_usd"], "about " if report["cost_estimated"] else ""
     if report["replay"]:
-        return f"nothing: {calls} recorded answers were replayed"
+        return f"nothing: a replay of {counted(calls, 'recorded answer')}"
     if report["backend"] == "handoff":
         return f"{calls} answers handed in; an estimated ${cost or 0:.2f} at API prices"
     if cost is None:
@@ -55,8 +56,8 @@ def last_screen(directory: Path, report: dict[str, Any], stopped: bool, flags: S
     if report.get("mass_kg"):
         lines.append(f"Mass     {report['mass_kg']:,g} kg")
     if report["model_calls"]:
-        lines.append(f"Cost     {_cost(report)}")
-    lines.append(f"Time     {report['seconds']:.0f} s")
+        lines.append(f"Cost     {_cost(report)}{'' if report['replay'] else ', so far'}")
+    lines.append(f"Time     {report['seconds']:.0f} s on this asset so far")
     files = [name for name in report["files"] if not name.startswith("artifacts/view_")]
     if files:
         lines += ["Files", *(f"  {folder / name}" for name in (*files, "report.html"))]

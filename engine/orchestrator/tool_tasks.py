@@ -21,11 +21,12 @@ from .run import Run
 
 BUILD_SCRIPT = '''"""Rebuilds this asset from the files beside it. The part scripts run in OpenTopos's sandbox."""
 
+import sys
 from pathlib import Path
 
 from opentopos.engine.cli.main import main
 
-raise SystemExit(main(["build", str(Path(__file__).resolve().parent.parent)]))
+raise SystemExit(main(["build", str(Path(__file__).resolve().parent.parent), *sys.argv[1:]]))
 '''
 
 _MESHES = ("meshes/*-*.obj", "meshes/texture-*", "object.json")

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..substrate.events import Listener
@@ -60,6 +60,7 @@ def variants(
     *,
     out: PathLike,
     seed: int = 0,
+    values: Mapping[str, float | str] | None = None,
     render: bool = True,
     formats: Sequence[str] | None = None,
     scheduler: str | None = None,
@@ -75,6 +76,7 @@ def variants(
         *setting,
         count=count,
         seed=seed,
+        values=values,
         render=render,
         formats=formats,
         scheduler=scheduler,

@@ -128,7 +128,7 @@ def restore(directory: Path, options: dict[str, Any], host: Host) -> RunResult:
     with open_workspace(directory, options, host) as session:
         with session.run.store.changing() as state:
             if not state.revisions:
-                raise InputError(f"{directory} has no earlier version: it has not been changed with `edit`.")
+                raise InputError(f"{directory} has no earlier version: `edit` leaves one, and `restore` uses it up.")
             if not session.run.sources.can_restore(state.revisions[-1].snapshot):
                 raise InputError(f"{directory}: the earlier version's files are missing from history/.")
             session.run.sources.restore(state.undo_edit())

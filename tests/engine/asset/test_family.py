@@ -132,6 +132,12 @@ def test_a_requirement_in_plain_numbers_holds_only_for_the_setting_that_was_aske
     ]
 
 
+def test_a_count_stands_until_a_parameter_that_decides_counts_is_changed():
+    family = patched({"requirements": [{"text": "two blocks", "measure": "count", "part": "Block", "value": 2}]})
+    assert len(family.design(family.setting({"width": 0.8})).requirements) == 1
+    assert not family.design(family.setting({"blocks": 3})).requirements
+
+
 @pytest.mark.parametrize(
     ("patch", "message"),
     [

@@ -54,6 +54,16 @@ def test_variants_are_true_to_their_values_seeded_and_resumed(tmp_path, variants
     assert (out / rows[0]["glb"]).stat().st_mtime_ns == kept
     with pytest.raises(InputError, match="not made from this design, seed"):
         variants(4, seed=6)
+    assert len(variants(2, seed=5).results) == len(read_results(out)) == 4
+
+
+def test_a_value_can_be_held_while_the_others_vary(tmp_path, variants):
+    before = stored_design(write_chest(tmp_path / "asset"))
+    drawn = [one.parameters for one in variants(3, values={"Blocks": "3"}).results]
+    assert {one["blocks"] for one in drawn} == {3} and len({one["width"] for one in drawn}) == 3
+    assert stored_design(tmp_path / "asset") == before
+    with pytest.raises(InputError, match="not made from this design"):
+        variants(3, values={"blocks": 1})
 
 
 @pytest.mark.slow
