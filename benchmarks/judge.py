@@ -42,7 +42,6 @@ def plant(fault: Fault, finished: Path, folder: Path) -> None:
     design = patch_design(json.loads(file.read_bytes()), fault.design)
     # As when a design leaves the demand out: the judge has only the user's words for it.
     design["requirements"] = [one for one in design["requirements"] if one.get("measure") not in fault.unmeasured]
-    design["loops"] = [loop for loop in design.get("loops", []) if fault.unpinned not in (loop["a"], loop["b"])]
     if all("mass" in part for part in design["parts"]):  # they may no longer add up to it
         del design["mass"]
     file.write_text(json.dumps(design), encoding="utf-8")

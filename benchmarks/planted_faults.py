@@ -10,7 +10,6 @@ class Fault(NamedTuple):
     design: dict[str, Any] = {}  # changes, as a design agent would answer them
     scripts: tuple[tuple[str, str, str], ...] = ()  # a part, some text of its script, and what replaces it
     unmeasured: tuple[str, ...] = ()  # the measures that would give it away
-    unpinned: str = ""  # a part whose loops are opened
 
 
 def _without(part: str, joint: str) -> dict[str, Any]:
@@ -33,10 +32,6 @@ def _made_of(prompt: str, *materials: str) -> dict[str, Any]:
     return {
         "materials": {name: {"prompt": prompt, "by": None, "cases": None, "color_rgba": None} for name in materials}
     }
-
-
-def _loose_ram(ram: str, joint: str, limit: list[float]) -> dict[str, Any]:
-    return {"joints": {f"{ram}_barrel_pivot": FIXED, f"{ram}_rod_slide": FIXED, joint: {"limit": limit}}}
 
 
 FIXED = {"type": "fixed", **dict.fromkeys(("limit", "passive", "mimic", "dynamics", "requires", "origin_xyz", "axis"))}
@@ -70,9 +65,19 @@ FAULTS = [
     ),
     Fault("crate", MISCOUNTED, "one latch", _copies(Latch=[{}]), unmeasured=COUNT),
     Fault("umbrella", BEHIND, "the canopy", {"parts": {"Canopy": RIGID}}, unmeasured=("size_x", "size_y")),
-    Fault("excavator", BEHIND, "the stick's ram", _loose_ram("stick", "stick_crowd", [0, 0.3]), unpinned="StickRod"),
+    Fault("bench-vise", BEHIND, "the jaw", {"joints": {"jaw_slide": FIXED, "screw_turn": {"limit": [-3, 3]}}}),
     Fault("secateurs", BEHIND, "the blade", {"joints": {"blade_mount": {"parent": "HookHandle"}}}),
-    Fault("excavator", BEHIND, "the boom's ram", _loose_ram("boom", "boom_lift", [0, 0.3]), unpinned="BoomRod"),
+    Fault(
+        "tambour",
+        BEHIND,
+        "the lift rail",
+        {
+            "joints": {
+                "shutter_lift": {**FIXED, **dict.fromkeys(("path", "bend", "trail_xyz"))},
+                "slat_run": {"mimic": {"joint": "slat_run_0"}},
+            }
+        },
+    ),
     Fault(
         "pedal-bin",
         BEHIND,
@@ -80,7 +85,7 @@ FAULTS = [
         {"loops": [], "parts": {"Rod": None}, "joints": {"rod_pin": None, "lid_hinge": FIXED}},
         unmeasured=("max_z",),
     ),
-    Fault("microphone-boom", BEHIND, "the cable", {"parts": {"Cable": {"flexible": {"ties": ["Turret"]}}}}),
+    Fault("microphone-boom", BEHIND, "the cable", {"parts": {"Cable": {"flexible": {"ties": ["LowerLink"]}}}}),
     Fault("bedside-cabinet", STYLE, "chrome pulls", _made_of("polished chrome", "brass")),
     Fault(
         "stool",
