@@ -16,7 +16,7 @@ from opentopos.engine.tools.render.views import render_motion
 from PIL import Image
 
 IMAGES = Path(__file__).parent / "images"
-COLUMNS, TILE = 4, 320
+COLUMNS, TILE = 6, 280
 
 
 def write_sheet(directories: list[Path], target: Path) -> None:

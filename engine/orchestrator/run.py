@@ -51,6 +51,7 @@ class Run:
     results: dict[str, Result] = field(default_factory=dict)
     progress: dict[str, str] = field(default_factory=dict)
     rewriting: set[str] = field(default_factory=set)
+    is_sliding: bool = False  # wear takes seconds to bake, so it waits until a slider has stopped
     locked_in_the_way: set[str] = field(default_factory=set)
     repeated_for: object = None  # what a round was last run again for
     export_notes: dict[str, tuple[Sequence[str], Sequence[Finding]]] = field(default_factory=dict)

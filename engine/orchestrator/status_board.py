@@ -52,8 +52,8 @@ class StatusBoard:
         self._shown_at, inbox_read_at = moment, run.store.inbox_read_at
         assembly = run.inspector.preview() if run.sources.has_design and run.options.attached else None
         scripts = {name: run.sources.script_blob(name) or "" for name in run.sources.part_names()}
-        if assembly and self._scene != (scene := (assembly.digest, assembly.overrides, scripts)):
-            write_scene(run.workspace, assembly, scripts, inbox_read_at)
+        if assembly and self._scene != (scene := (assembly.digest, assembly.overrides, scripts, run.is_sliding)):
+            write_scene(run.workspace, assembly, scripts, inbox_read_at, may_bake=not run.is_sliding)
             self._scene = scene
             run.events.emit("scene", logged=False)
         if run.state.phase != "awaiting_approval":

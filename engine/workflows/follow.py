@@ -59,7 +59,9 @@ def _show_and_check(workspace: Workspace, options: dict[str, Any], host: Host, t
         with ThreadPoolExecutor(usable_cores()) as pool:
             for part in run.sources.part_names():
                 pool.submit(run.inspector.mesh, part)  # the checks tell of one that fails
+        run.is_sliding = True
         session.conclude(Ending(1, "built", "Not checked yet."), save_report=False)
+        run.is_sliding = False
         tell({"kind": "shown"})
 
         def is_outdated() -> bool:

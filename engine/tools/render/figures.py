@@ -11,17 +11,18 @@ from ...asset.materials import Material
 from ...substrate.errors import InputError
 from ...substrate.workspace import Workspace
 from .textures import texture_maps
-from .weathering import weathered
+from .weathering import map_side
 
 
 def rendering_figures(workspace: Workspace, assembly: Assembly) -> dict[str, int]:
     """As in object.glb. The texture size is the longest side of any map, and 0 if there is none."""
     looks: list[Material] = []
     sides = [0]
-    for name in assembly.meshes:
-        mesh, materials = weathered(workspace, assembly, name)
+    for name, mesh in assembly.meshes.items():
+        materials = assembly.materials(name)
+        sides.append(map_side(assembly, name))  # without baking them, which takes seconds
         looks += {replace(materials[region], density=0.0) for region in np.flatnonzero(np.bincount(mesh.regions))}
-    for look in set(looks):
+    for look in {look for look in looks if not look.wear}:
         with suppress(InputError, OSError):  # the exports report a picture that can't be read
             for path in filter(None, vars(texture_maps(workspace, look)).values()):
                 with Image.open(path) as image:

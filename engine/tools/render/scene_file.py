@@ -74,7 +74,7 @@ def _bones(skin: Skin) -> list[dict[str, Any]]:
 
 
 def appearance(
-    workspace: Workspace, assembly: Assembly, names: Sequence[str], editable: bool = False
+    workspace: Workspace, assembly: Assembly, names: Sequence[str], editable: bool = False, may_bake: bool = True
 ) -> dict[str, Any]:
     """The scene's `materials` and `instances`, for the instances named. An `editable` mesh has quads and weights."""
     keys: dict[Material, str] = {}
@@ -83,7 +83,7 @@ def appearance(
         instance, mesh = assembly.instances[name], assembly.meshes.get(name)
         part, materials = instance.part, assembly.materials(name)
         if mesh:
-            mesh, materials = weathered(workspace, assembly, name)
+            mesh, materials = weathered(workspace, assembly, name, may_bake)
         for material in materials:
             if material not in keys:
                 entry = _material_entry(workspace, material)
@@ -123,9 +123,12 @@ def _follows(mechanism: Mechanism, joint: Joint) -> dict[str, Any] | None:
     return {"joint": driver, "samples": [[float(x), float(y)] for x, y in zip(inputs, outputs, strict=True)]}
 
 
-def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None) -> dict[str, Any]:
+def scene_data(
+    workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None, may_bake: bool = True
+) -> dict[str, Any]:
     """`scripts` has a digest of each part's script, which tells a new version from one that was only built again."""
-    shown, added = appearance(workspace, assembly, list(assembly.instances), editable=True), assembly.overrides.added
+    shown = appearance(workspace, assembly, list(assembly.instances), editable=True, may_bake=may_bake)
+    added = assembly.overrides.added
     own = {name: mesh.digest for name, mesh in assembly.meshes.items() if mesh.authored}
     mechanism = Mechanism(assembly)
     for entry in shown["instances"]:
@@ -148,8 +151,12 @@ def scene_data(workspace: Workspace, assembly: Assembly, scripts: Mapping[str, s
 
 
 def write_scene(
-    workspace: Workspace, assembly: Assembly, scripts: Mapping[str, str] | None = None, inbox_read_at: float = 0
+    workspace: Workspace,
+    assembly: Assembly,
+    scripts: Mapping[str, str] | None = None,
+    inbox_read_at: float = 0,
+    may_bake: bool = True,
 ) -> Path:
     path = workspace.cache("scene.json")
-    write_json(path, scene_data(workspace, assembly, scripts) | {"inbox_read_at": inbox_read_at})
+    write_json(path, scene_data(workspace, assembly, scripts, may_bake) | {"inbox_read_at": inbox_read_at})
     return path

@@ -16,6 +16,7 @@ from ...geometry.rays import Rays, scattered
 from ...geometry.shading import interpolated, neighbouring_half_edges, smooth_shaded
 from ...substrate.cache import Cache, cache_key, load_arrays, save_arrays
 from ...substrate.files import digest
+from ...substrate.progress import checkpoint
 from ...substrate.workspace import Workspace
 from .atlas import Texels, packed, unwrapped
 from .material_samples import COLOR, Sampler
@@ -33,14 +34,37 @@ LARGEST_MAP = 2048
 NOISE_SIDE = 64
 
 
-def weathered(workspace: Workspace, assembly: Assembly, instance: str) -> tuple[Mesh, list[Material]]:
-    """An instance's mesh and materials as they are shown. Without wear, they are the assembly's own."""
+def map_side(assembly: Assembly, instance: str) -> int:
+    """Of an instance's maps, in pixels; 0 if it has no wear."""
+    mesh, is_aged = assembly.meshes[instance], _aged_faces(assembly, instance)
+    return _layout(mesh, is_aged, _rounded_size(assembly))[1] if is_aged.any() else 0
+
+
+def _aged_faces(assembly: Assembly, instance: str) -> Array:
+    is_aged = np.array([bool(material.wear) for material in assembly.materials(instance)])
+    return np.asarray(is_aged[assembly.meshes[instance].regions])
+
+
+def _rounded_size(assembly: Assembly) -> float:
+    """So that a small change of design bakes nothing again."""
+    return float(2.0 ** round(np.log2(max(assembly.size, 1e-3))))
+
+
+def _layout(mesh: Mesh, chosen: Array, size: float) -> tuple[float, int]:
+    """The side of the square that the faces need, in metres and in pixels."""
+    wanted = (np.linalg.norm(shells.area_vectors(mesh.vertices, mesh.triangles[chosen]), axis=1).sum() / 0.6) ** 0.5
+    return wanted, int(np.clip(2 ** np.ceil(np.log2(wanted / (TEXEL * size) + 1) - 0.2), 128, LARGEST_MAP))
+
+
+def weathered(
+    workspace: Workspace, assembly: Assembly, instance: str, may_bake: bool = True
+) -> tuple[Mesh, list[Material]]:
+    """An instance's mesh and materials as they are shown. Without wear, or maps of it, they are the assembly's own."""
     mesh, materials = assembly.meshes[instance], assembly.materials(instance)
-    is_aged = np.array([bool(material.wear) for material in materials])[mesh.regions]
-    if not is_aged.any():
+    if not (is_aged := _aged_faces(assembly, instance)).any():
         return mesh, materials
     pictures = [path.read_bytes() for m in materials if (path := adopted_image(workspace, m)).is_file()]
-    size = 2.0 ** round(np.log2(max(assembly.size, 1e-3)))  # so that a small change of design bakes nothing again
+    size = _rounded_size(assembly)
     key = cache_key(mesh.digest, repr(materials), size, digest(*pictures))
     shown = [replace(material, baked=key) if material.wear else material for material in materials]
     maps = texture_maps(workspace, replace(materials[0], baked=key, look=None))
@@ -49,6 +73,8 @@ def weathered(workspace: Workspace, assembly: Assembly, instance: str) -> tuple[
         Cache(workspace, "textures").path([key], ".npz"),
     )
     if not (stored := load_arrays(layout)) or not all(file and file.is_file() for file in files):
+        if not may_bake:
+            return mesh, materials
         uvs, images = _baked(workspace, mesh, materials, is_aged, size)
         for file, image in zip(filter(None, files), images, strict=True):
             save_map(file, image)
@@ -63,8 +89,7 @@ def _baked(
 ) -> tuple[Array, list[Image.Image]]:
     faces = mesh.triangles[chosen]
     charts, areas = unwrapped(*smooth_shaded(mesh.vertices, faces, 0)), shells.area_vectors(mesh.vertices, faces)
-    wanted = (np.linalg.norm(areas, axis=1).sum() / 0.6) ** 0.5
-    side = int(np.clip(2 ** np.ceil(np.log2(wanted / (TEXEL * size) + 1) - 0.2), 128, LARGEST_MAP))
+    wanted, side = _layout(mesh, chosen, size)
     uvs = packed([(charts.places, charts.triangles)], side // 2)[0][charts.triangles]
     texels, regions, facing = Texels(uvs, side), mesh.regions[chosen], unit(areas).astype(np.float32)
     corners = np.dstack([mesh.vertices[faces] / size, mesh.normals[chosen], mesh_uvs(mesh, materials)[chosen]])
@@ -72,6 +97,7 @@ def _baked(
 
     shade = np.empty(len(texels.indices), np.float32)
     for rows, triangles, weights in texels.batches(0, len(faces)):
+        checkpoint()
         up = facing.take(triangles, 0)
         starts = interpolated(corners, triangles, weights)[:, :3] + 1e-4 * up
         hits = rays.cast(starts, scattered(up, texels.directions(rows)), CAVITY_REACH)
@@ -81,6 +107,7 @@ def _baked(
     samplers = {region: Sampler(workspace, materials[region]) for region in np.unique(regions).tolist()}
     samples, heights = np.empty((len(shade), 6), np.uint8), np.empty(len(shade), np.float32)
     for rows, triangles, weights in texels.batches(0, len(faces)):
+        checkpoint()
         everything = interpolated(corners, triangles, weights)
         for region, sampler in samplers.items():
             if len(own := np.flatnonzero(regions[triangles] == region)):

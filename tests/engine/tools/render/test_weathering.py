@@ -7,9 +7,11 @@ from opentopos.engine.asset.material_words import kind_of
 from opentopos.engine.tools.exports import export_glb
 from opentopos.engine.tools.render import weathering
 from opentopos.engine.tools.render.atlas import Texels
+from opentopos.engine.tools.render.figures import rendering_figures
 from opentopos.engine.tools.render.scene_file import appearance
 from opentopos.tests.support.glb_files import Glb
 from opentopos.tests.support.mechanisms import assemble, box, joint
+from PIL import Image
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +47,20 @@ def test_paint_chips_off_edges_and_shows_the_metal_beneath(workspace):
     points, _, metal = surface(workspace, "chipped blue painted steel")
     assert metal[on_tread(points, 0, 0.005)].mean() > 0.4
     assert metal[on_tread(points, 0.1, 0.5)].mean() < 0.05
+
+
+def test_figures_and_a_moving_slider_bake_nothing(workspace):
+    assembly = step("rusty painted steel")
+    figures, (plain,) = (
+        rendering_figures(workspace, assembly),
+        appearance(workspace, assembly, ["Step"], may_bake=False)["materials"],
+    )
+    assert not list(workspace.cache("textures").glob("*.npz"))
+    (worn,) = appearance(workspace, assembly, ["Step"])["materials"]
+    assert worn != plain and list(appearance(workspace, assembly, ["Step"], may_bake=False)["materials"]) == [worn]
+    assert figures["texture_size"] == max(
+        Image.open(file).width for file in workspace.cache("textures").rglob("*.[jp][pn]g")
+    )
 
 
 def test_rust_gathers_in_cavities(workspace):
