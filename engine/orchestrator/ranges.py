@@ -2,15 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from itertools import islice
 
 from ..asset.family import Family
 from ..asset.parameters import Setting, setting_text
 from ..asset.phrases import counted
 from ..asset.sampling import corners, spread, towards
-from ..substrate.errors import InputError, Stopped
+from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.processes import usable_cores
 from ..substrate.progress import watching
 from .inspection import Inspector
@@ -21,6 +22,7 @@ from .state import DESIGN, JOINTS, OVERRIDES, PROVENANCE, FamilyCheck, StateFile
 SAMPLES = 5
 HALVINGS = 3  # a narrowed end gives up at most an eighth of the way to the present value
 ACTION = "ranges"
+POLL_SECONDS = 0.2
 
 Fault = Callable[[Setting], str | None]
 
@@ -34,11 +36,40 @@ def needs_check(run: Run) -> bool:
     return bool(run.sources.family().parameters) and standing_check(run) is None
 
 
+def _targets(family: Family) -> list[Setting]:
+    return [*corners(family), *islice(spread(family, ACTION), SAMPLES)]
+
+
+@contextmanager
+def measuring_ahead(run: Run) -> Iterator[None]:
+    """While the assembly's judge thinks, the cores fill the cache from which `fit_ranges` will work."""
+    over = threading.Event()
+
+    def must_end() -> bool:
+        return over.is_set() or all(task.action != "judge" for task in run.tasks_that_are("running"))
+
+    def measure() -> None:
+        while not over.wait(POLL_SECONDS):
+            with suppress(Stopped, InputError, TaskError, OSError):  # the check itself meets these again
+                if not must_end() and needs_check(run) and not run.inspector.inspect().errors:
+                    with ThreadPoolExecutor(usable_cores()) as pool:
+                        list(pool.map(_Trials(run, must_end).measure, _targets(run.sources.family())))
+                    return
+
+    thread = threading.Thread(target=measure, name="opentopos-family")
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
 def fit_ranges(run: Run, seconds: float) -> None:
     """Stores what it has found when the time is up, or the run is cancelled. The asset itself stays as it is."""
     family, version = run.sources.family(), run.sources.family_version()
-    trials, reasons, narrowed = _Trials(run, time.monotonic() + seconds), dict[str, str](), family
-    targets = [*corners(family), *islice(spread(family, ACTION), SAMPLES)]
+    deadline, targets = time.monotonic() + seconds, _targets(family)
+    trials, reasons, narrowed = _Trials(run, lambda: time.monotonic() > deadline), dict[str, str](), family
     try:
         if fault := trials.fault(family.values):
             outcome = f"The family was not checked: without your own joints and meshes, the asset has an error. {fault}"
@@ -126,25 +157,28 @@ class _Trials(threading.Event):
     As an event, it is set when the work must end.
     """
 
-    def __init__(self, run: Run, deadline: float) -> None:
+    def __init__(self, run: Run, must_end: Callable[[], bool]) -> None:
         super().__init__()
         self.faults: dict[str, str | None] = {}
-        self._run, self._deadline, self._family = run, deadline, run.sources.family()
+        self._run, self._must_end, self._family = run, must_end, run.sources.family()
 
     def is_set(self) -> bool:
-        return self._run.cancel.is_set() or time.monotonic() > self._deadline
+        return self._run.cancel.is_set() or self._must_end()
 
     def knows(self, values: Setting) -> bool:
         return repr(values) in self.faults
 
     def fault(self, values: Setting) -> str | None:
         if not self.knows(values):
-            if self.is_set():
-                raise Stopped("cancel", "Cancelled.")
             self._run.progress[ACTION] = f"checking the family, setting {len(self.faults) + 1}"
-            with watching(self, lambda *_: None):
-                self.faults[repr(values)] = self._measure(values)
+            self.faults[repr(values)] = self.measure(values)
         return self.faults[repr(values)]
+
+    def measure(self, values: Setting) -> str | None:
+        if self.is_set():
+            raise Stopped("cancel", "Cancelled.")
+        with watching(self, lambda *_: None):
+            return self._measure(values)
 
     def _measure(self, values: Setting) -> str | None:
         run, store = self._run, StateFile(self._run.workspace, writable=False)

@@ -13,7 +13,7 @@ from ..backends.gateway import Gateway
 from ..backends.image_models import ImageModel
 from ..backends.replay import find_example, list_examples
 from ..orchestrator.planning import PLAN, plan_has
-from ..orchestrator.ranges import fit_ranges, needs_check
+from ..orchestrator.ranges import fit_ranges, measuring_ahead, needs_check
 from ..orchestrator.report import Ending, measured_ending
 from ..orchestrator.rounds import run_to_the_end
 from ..orchestrator.run import Run
@@ -178,7 +178,8 @@ def _generate(
                 run.events.emit("notice", message=warning)
 
             def work() -> Ending:
-                run_to_the_end(run)
+                with nullcontext() if replay else measuring_ahead(run):
+                    run_to_the_end(run)
                 ending = measured_ending(run)
                 # A replay shows the one asset; `build --fit-ranges` checks its family.
                 if ending.inspection and not ending.inspection.errors and not replay and needs_check(run):
