@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentopos.engine.asset.assembly import Assembly
 from opentopos.engine.asset.design import Design
+from opentopos.engine.asset.family import Family
 from opentopos.engine.backends.replay import EXAMPLES
 from opentopos.engine.critic.design.drafts import check_draft
 from opentopos.engine.orchestrator.replies import code_block
@@ -21,7 +22,8 @@ def faults_of(design):
 
 
 def recorded(example):
-    return json.loads(code_block((EXAMPLES / example / "answers" / "01_design.1.md").read_text("utf-8"), "json"))
+    answer = (EXAMPLES / example / "answers" / "01_design.1.md").read_text("utf-8")
+    return Family(json.loads(code_block(answer, "json"))).plain()
 
 
 def test_faults_of_every_step_are_told_together_and_none_is_made_up():
