@@ -9,6 +9,11 @@ settings.load_profile("seeded")
 MODEL_VARIABLES = ("ANTHROPIC_", "CLAUDE", "OPENAI_", "GEMINI_", "GOOGLE_")
 
 
+def pytest_collection_modifyitems(items):
+    """The examples take minutes. Last, they would all be left to one worker."""
+    items.sort(key=lambda item: item.path.name != "test_examples.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_real_credentials(tmp_path_factory):
     """No test can find the developer's keys, logins or settings."""
