@@ -2,8 +2,10 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -13,7 +15,6 @@ from pathlib import Path
 from typing import TextIO
 
 from ..substrate.events import Event
-from .summary import go_on_with
 
 _MARKS = {"done": "ok", "failed": "FAILED", "skipped": "skipped", "waiting": "waiting"}
 # Where no line can be rewritten, long work prints its progress after this long, and then this often.
@@ -23,6 +24,17 @@ FIRST_PROGRESS_SECONDS, PROGRESS_SECONDS = 3.0, 5.0
 def printable(text: str) -> str:
     """Models' and users' text must not steer the terminal."""
     return "".join(c if c in "\n\t" or not (c < " " or "\x7f" <= c <= "\x9f") else "?" for c in text)
+
+
+def near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def go_on_with(command: str, directory: Path, flags: Sequence[str] = ()) -> str:
+    """`flags` are those that `resume` needs again."""
+    words = [str(near(directory)), *(flags if command == "resume" else ())]
+    quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return f"Go on with: opentopos {command} {quoted}"
 
 
 class Console:

@@ -1,18 +1,12 @@
 """The last screen."""
 
-import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..asset.phrases import counted
 from ..substrate.workspace import Workspace
-
-
-def _near(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+from .console import go_on_with, near
 
 
 def finding_lines(findings: list[dict[str, Any]]) -> list[str]:
@@ -30,17 +24,10 @@ def _cost(report: dict[str, Any]) -> str:
     return f"{about}${cost:.2f} for {calls} model calls"
 
 
-def go_on_with(command: str, directory: Path, flags: Sequence[str] = ()) -> str:
-    """`flags` are those that `resume` needs again."""
-    words = [str(_near(directory)), *(flags if command == "resume" else ())]
-    quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
-    return f"Go on with: opentopos {command} {quoted}"
-
-
 def last_screen(directory: Path, report: dict[str, Any], stopped: bool, flags: Sequence[str] = ()) -> str:
     from ..backends.handoff import pending_requests
 
-    folder = _near(directory)
+    folder = near(directory)
     lines = ["", report["message"]]
     if verdict := report["verdict"]:
         lines.append(f"Score    {verdict['score']:.2f}")
@@ -63,7 +50,7 @@ def last_screen(directory: Path, report: dict[str, Any], stopped: bool, flags: S
         lines += ["Files", *(f"  {folder / name}" for name in (*files, "report.html"))]
     if report["stop_reason"] == "handoff":
         lines.append(f"Requests (see {folder / 'handoff' / 'README.md'})")
-        lines += [f"  {_near(pending.request)}" for pending in pending_requests(Workspace(directory))]
+        lines += [f"  {near(pending.request)}" for pending in pending_requests(Workspace(directory))]
     if stopped:
         lines.append(go_on_with(report["continue_with"], directory, flags))
     return "\n".join(lines)

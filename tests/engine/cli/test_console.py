@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from opentopos.engine.cli import console as consoles
+from opentopos.engine.cli.console import go_on_with
 from opentopos.engine.cli.parser import address_flags, build_parser
-from opentopos.engine.cli.summary import go_on_with
 
 STUCK = """
 import time
@@ -59,3 +59,8 @@ def test_a_command_imports_no_backend_and_nothing_else_that_it_does_not_need(wor
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     unwanted += ("anthropic", "openai", "httpx", "genai_prices", "backends.choice", "backends.gateway")
     assert [name for name in loaded if any(word in name for word in unwanted)] == []
+
+
+def test_numpy_is_not_loaded_before_the_command_has_limited_its_threads():
+    script = "import sys, opentopos.engine.cli.main; print('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
