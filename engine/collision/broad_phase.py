@@ -30,11 +30,12 @@ def reach(mechanism: Mechanism, boxes: Array, chain: Sequence[Motion]) -> Array:
 
 def pairs_that_can_meet(mechanism: Mechanism, boxes: Mapping[str, Array]) -> list[Pair]:
     """`boxes` are (N, 2, 3) for each body. In each pair, the one that is later among them comes first."""
-    bodies, known = list(boxes), {}
+    bodies, known = list(boxes), {(body, 0): own for body, own in boxes.items()}
 
     def reached(body: str, chain: list[Motion]) -> Array:
-        if (body, len(chain)) not in known:
-            known[body, len(chain)] = reach(mechanism, reached(body, chain[1:]), chain[:1]) if chain else boxes[body]
+        for count in range(1, len(chain) + 1):
+            if (body, count) not in known:
+                known[body, count] = reach(mechanism, known[body, count - 1], [chain[-count]])
         return known[body, len(chain)]
 
     def can_meet(body: str, other: str) -> bool:

@@ -1,11 +1,9 @@
 """What all checks of one assembly share: its bodies as shapes, its tolerances, and the store of earlier results."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from manifold3d import Manifold
 
 from ..asset.assembly import Assembly
 from ..geometry.arrays import Array
@@ -43,12 +41,10 @@ class Scene:
         return self.cache.value(list[str], ("problems", mesh.digest), lambda: list(solid_of(mesh).problems))
 
     def _shape(self, name: str) -> Shape:
-        box = point_bounds(transformed(self.assembly.meshes[name].vertices, self.assembly.instances[name].matrix))
-        return Shape(name, partial(self._placed, name), grown(box, SHEET_THICKNESS / 2))
-
-    def _placed(self, name: str) -> Manifold:
-        matrix = np.ascontiguousarray(self.assembly.instances[name].matrix[:3])
-        return solid_of(self.assembly.meshes[name]).manifold.transform(matrix)
+        """It must not refer to the scene: the garbage collector can't see how much memory such a cycle holds."""
+        mesh, matrix = self.assembly.meshes[name], self.assembly.instances[name].matrix
+        box = grown(point_bounds(transformed(mesh.vertices, matrix)), SHEET_THICKNESS / 2)
+        return Shape(name, lambda: solid_of(mesh).manifold.transform(np.ascontiguousarray(matrix[:3])), box)
 
     def is_complete(self, body: str) -> bool:
         solid = [name for name in self.mechanism.bodies[body] if not self.assembly.instances[name].part.empty]

@@ -48,11 +48,16 @@ class Shape:
     def tree(self) -> TriangleTree:
         return TriangleTree(self.triangles)
 
-    @cached_property
+    @property
     def islands(self) -> list["Shape"]:
         """Its unconnected solids."""
+        return [self] if self._apart is None else self._apart
+
+    @cached_property
+    def _apart(self) -> list["Shape"] | None:
+        """Not the shape itself, which would then outlive its last use."""
         solids = self.manifold.decompose()
-        return [self] if len(solids) == 1 else [Shape.of(self.name, solid) for solid in solids]
+        return None if len(solids) == 1 else [Shape.of(self.name, solid) for solid in solids]
 
     def contains(self, points: Array) -> Array:
         return np.array(self.manifold.winding_number(np.ascontiguousarray(points)), bool)

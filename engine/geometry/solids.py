@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from manifold3d import Manifold, ManifoldError, Mesh64, OpType
@@ -17,8 +18,9 @@ from .mesh import Mesh
 SHEET_THICKNESS = 1e-4  # given to open sheets; thinner in meshes under 0.1 m
 WELD_DISTANCE = 2e-5  # as a share of the mesh's size
 SMALL_HOLES = 0.02  # holes under this share of a surface are flaws, or the ends of a wire, and not openings
-REMEMBERED_TRIANGLES = 3_000_000
+REMEMBERED_TRIANGLES = 200_000  # of meshes that are gone, for the next setting of a family; 200 bytes each
 
+_in_use: WeakKeyDictionary[Mesh, "Solid"] = WeakKeyDictionary()
 _remembered: OrderedDict[str, tuple["Solid", int]] = OrderedDict()
 _lock = threading.Lock()
 
@@ -74,12 +76,13 @@ def cropped(solid: Manifold, regions: Array) -> list[Manifold]:
 def solid_of(mesh: Mesh) -> Solid:
     """In the mesh's own frame. Equal meshes share one Solid."""
     with _lock:
-        if mesh.digest in _remembered:
-            _remembered.move_to_end(mesh.digest)
-            return _remembered[mesh.digest][0]
-    solid = _solidify(mesh)
+        if mesh in _in_use:
+            return _in_use[mesh]
+        known = _remembered.get(mesh.digest)
+    known = known or (_solidify(mesh), len(mesh.triangles))
     with _lock:
-        solid = _remembered.setdefault(mesh.digest, (solid, len(mesh.triangles)))[0]
+        solid = _in_use[mesh] = _remembered.setdefault(mesh.digest, known)[0]
+        _remembered.move_to_end(mesh.digest)
         while len(_remembered) > 1 and sum(size for _, size in _remembered.values()) > REMEMBERED_TRIANGLES:
             _remembered.popitem(last=False)
     return solid

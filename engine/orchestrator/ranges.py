@@ -13,7 +13,7 @@ from ..asset.phrases import counted
 from ..asset.sampling import corners, spread, towards
 from ..substrate.errors import InputError, Stopped, TaskError
 from ..substrate.processes import usable_cores
-from ..substrate.progress import watching
+from ..substrate.progress import ticking, watching
 from .inspection import Inspector
 from .run import Run
 from .sources import Sources, mesh_name
@@ -22,7 +22,6 @@ from .state import DESIGN, JOINTS, OVERRIDES, PROVENANCE, FamilyCheck, StateFile
 SAMPLES = 5
 HALVINGS = 3  # a narrowed end gives up at most an eighth of the way to the present value
 ACTION = "ranges"
-POLL_SECONDS = 0.2
 
 Fault = Callable[[Setting], str | None]
 
@@ -49,20 +48,17 @@ def measuring_ahead(run: Run) -> Iterator[None]:
         return over.is_set() or all(task.action != "judge" for task in run.tasks_that_are("running"))
 
     def measure() -> None:
-        while not over.wait(POLL_SECONDS):
-            with suppress(Stopped, InputError, TaskError, OSError):  # the check itself meets these again
-                if not must_end() and needs_check(run) and not run.inspector.inspect().errors:
-                    with ThreadPoolExecutor(usable_cores()) as pool:
-                        list(pool.map(_Trials(run, must_end).measure, _targets(run.sources.family())))
-                    return
+        with suppress(Stopped, InputError, TaskError, OSError):  # the check itself meets these again
+            if not must_end() and needs_check(run) and not run.inspector.inspect().errors:
+                with ThreadPoolExecutor(usable_cores()) as pool:
+                    list(pool.map(_Trials(run, must_end).measure, _targets(run.sources.family())))
+                over.set()
 
-    thread = threading.Thread(target=measure, name="opentopos-family")
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
+    with ticking(measure):
+        try:
+            yield
+        finally:
+            over.set()
 
 
 def fit_ranges(run: Run, seconds: float) -> None:

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from .errors import Stopped
 
+TICK_SECONDS = 0.15
+
 T = TypeVar("T")
 Report = Callable[[str, int, int], None]  # a title, how many items are done, and how many there are
 
@@ -39,3 +41,21 @@ def counting(title: str, items: Collection[T]) -> Iterator[T]:
             yield item
     finally:
         report(title, len(items), len(items))
+
+
+@contextmanager
+def ticking(tick: Callable[[], object]) -> Iterator[None]:
+    """Calls `tick` again and again on a thread of its own, beside the block."""
+    over = threading.Event()
+
+    def repeat() -> None:
+        while not over.wait(TICK_SECONDS):
+            tick()
+
+    ticker = threading.Thread(target=repeat, name="opentopos-ticker")
+    ticker.start()
+    try:
+        yield
+    finally:
+        over.set()
+        ticker.join()

@@ -13,10 +13,10 @@ from ..orchestrator.report import Ending, measured_ending
 from ..substrate.errors import InputError, Stopped
 from ..substrate.events import Listener
 from ..substrate.processes import usable_cores
-from ..substrate.progress import watching
+from ..substrate.progress import ticking, watching
 from ..substrate.workspace import Workspace
 from .build import open_workspace
-from .host import Host, existing_workspace, ticking
+from .host import Host, existing_workspace
 from .settings import resolve_settings
 
 POLL_SECONDS = 0.01

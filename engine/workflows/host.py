@@ -1,7 +1,7 @@
 """Whoever runs a workflow, and what every workflow begins with."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,9 +10,8 @@ from ..backends.budget import Cap, Pacing
 from ..substrate.blender import Blender
 from ..substrate.errors import InputError
 from ..substrate.events import Listener
+from ..substrate.progress import ticking
 from ..substrate.workspace import Workspace
-
-TICK_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -36,23 +35,6 @@ class Host:
             ticking(lambda: blender.close() if self.cancel.is_set() and not self.blender else None),
         ):
             yield blender
-
-
-@contextmanager
-def ticking(tick: Callable[[], object]) -> Iterator[None]:
-    over = threading.Event()
-
-    def repeat() -> None:
-        while not over.wait(TICK_SECONDS):
-            tick()
-
-    ticker = threading.Thread(target=repeat, name="opentopos-ticker")
-    ticker.start()
-    try:
-        yield
-    finally:
-        over.set()
-        ticker.join()
 
 
 def existing_workspace(directory: Path | str, with_design: bool = False) -> Workspace:

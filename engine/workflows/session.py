@@ -16,10 +16,10 @@ from ..substrate.blender import Blender
 from ..substrate.errors import InputError, Stopped, TaskError, explaining_file_errors
 from ..substrate.events import Events
 from ..substrate.files import write_json
-from ..substrate.progress import watching
+from ..substrate.progress import ticking, watching
 from ..substrate.workspace import Workspace
 from ..tools.exports.report_page import write_report_page
-from .host import Host, ticking
+from .host import Host
 from .own_skills import skill_folders
 from .settings import Settings, remembered
 

@@ -175,11 +175,12 @@ def _lookup(grid: Array, places: Array) -> Array:
     (x, y, z), (_, rows, columns), values = places - cells, grid.shape, grid.ravel()
     i, j, k = (cells[axis].astype(np.int32) % (grid.shape[axis] - 1) for axis in range(3))
     first = ((i * rows + j) * columns + k).astype(np.intp)
+    return _mixed(values, first, [(rows * columns, x), (columns, y), (1, z)])
 
-    def mixed(offset: int, steps: list[tuple[int, Array]]) -> Array:
-        if not steps:
-            return np.asarray(values[offset:].take(first))
-        low = mixed(offset, steps[1:])
-        return np.asarray(low + (mixed(offset + steps[0][0], steps[1:]) - low) * steps[0][1])
 
-    return mixed(0, [(rows * columns, x), (columns, y), (1, z)])
+def _mixed(values: Array, first: Array, steps: list[tuple[int, Array]]) -> Array:
+    """Each step is the stride to the next cell along an axis, and that cell's share."""
+    if not steps:
+        return np.asarray(values.take(first))
+    low = _mixed(values, first, steps[1:])
+    return np.asarray(low + (_mixed(values[steps[0][0] :], first, steps[1:]) - low) * steps[0][1])

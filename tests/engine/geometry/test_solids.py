@@ -1,8 +1,11 @@
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from manifold3d import Manifold
+from opentopos.engine.geometry import solids
 from opentopos.engine.geometry.graph import components
 from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.geometry.shells import welded
@@ -80,3 +83,13 @@ def test_components_agree_with_merging_sets(links):
         low, high = sorted((expected[one], expected[other]))
         expected = [low if label == high else label for label in expected]
     assert components(20, np.array(links)).tolist() == expected
+
+
+def test_a_solid_lasts_as_long_as_its_mesh_and_then_until_others_take_its_room(monkeypatch):
+    monkeypatch.setattr(solids, "REMEMBERED_TRIANGLES", 30)
+    mesh = Mesh.flat_shaded(*cube(side=0.1))
+    in_use, gone = weakref.ref(solid_of(mesh)), weakref.ref(solid(*cube(side=0.2)))
+    assert solid(*cube(side=0.2)) is gone()
+    for side in (0.3, 0.4):
+        solid(*cube(side=side))
+    assert gone() is None and solid_of(mesh) is in_use()

@@ -1,11 +1,14 @@
 """Families in whole runs, and changing their parameters afterwards."""
 
+import gc
 import json
 import time
 
+import numpy as np
 import pytest
 import yaml
 from opentopos.engine.asset.patch import patch_design
+from opentopos.engine.collision.shapes import Shape
 from opentopos.engine.geometry.mesh import Mesh
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
@@ -13,7 +16,7 @@ from opentopos.engine.tools.modelling.part_builds import PartError, build_part, 
 from opentopos.engine.workflows.build import build
 from opentopos.engine.workflows.host import Host
 from opentopos.tests.support.family_fixtures import BOX_SCRIPT, parametric_chest, stored_design, write_chest
-from opentopos.tests.support.scripted_model import ScriptedModel, fenced
+from opentopos.tests.support.scripted_model import ScriptedModel, fenced, verdict
 
 pytestmark = pytest.mark.blender
 
@@ -72,6 +75,23 @@ def test_set_keeps_the_change_and_rebuilds_only_what_reads_it(tmp_path, blender,
             set_values(root, blender, **values)
     assert stored_design(root)["parameters"]["width"]["value"] == 0.9
     assert json.loads((root / "run_report.json").read_bytes())["passed"]
+
+
+def test_a_setting_leaves_nothing_large_to_the_garbage_collector(tmp_path, blender):
+    """It counts objects and not their bytes, so sliders and variants would hold gigabytes before it ran."""
+    design = patch_design(parametric_chest(), {"materials": {"body": {"prompt": "worn, rusty painted steel"}}})
+    root = write_chest(tmp_path / "chest", design)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        assert set_values(root, blender, width=0.5).passed
+        gc.collect()
+        left = [*gc.garbage, *gc.get_referents(*gc.garbage)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert not [one for one in left if isinstance(one, Shape)]
+    assert sum(one.nbytes for one in left if isinstance(one, np.ndarray)) < 100_000
 
 
 def test_the_users_joints_and_meshes_outlast_a_change(tmp_path, blender):
@@ -164,3 +184,17 @@ def test_a_cancel_during_the_check_of_the_family_leaves_the_asset_passed(runs):
     host = runs.host(listener=listen)
     result = runs.make(modeller(), host)
     assert result.exit_status == 0 and "cut short after no settings" in result.report["notes"][0]
+
+
+@pytest.mark.slow
+def test_the_family_is_measured_while_the_judge_thinks(runs, ran):
+    def judge(body):
+        deadline = time.monotonic() + 60
+        while len(ran) == built.setdefault("when asked", len(ran)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        built["when answered"] = len(ran)
+        return verdict(0.9)
+
+    built = {}
+    assert runs.make(modeller(judge=judge)).passed
+    assert built["when answered"] > built["when asked"]
