@@ -66,6 +66,16 @@ for name, empty in sliders.items():
     rig.set_value(empty, needed.get(name, 0.6 * max(joints[name]["limit"] or [1], key=abs)))
 """
 
+# The first parameter goes to the top of its range, and each menu to its last option.
+MOVE_SLIDERS = """
+properties = addon("opentopos_addon.parameter_properties")
+group = getattr(bpy.context.window_manager, properties.ATTACHMENT)
+for index, name in enumerate(map(properties.property_name, status()["parameters"])):
+    kind = group.bl_rna.properties[name]
+    if kind.type == "ENUM" or not index:
+        setattr(group, name, kind.enum_items[-1].identifier if kind.type == "ENUM" else kind.hard_max)
+"""
+
 
 def save(window: Window, name: str, rectangle: list[int]) -> None:
     path = IMAGES / f"blender_{name}.png"
@@ -113,7 +123,8 @@ def take_run(window: Window, example: str, folder: Path) -> None:
     window.do("for part in list(states())[:3]: bpy.ops.opentopos.accept(part=part)")
     window.do("bpy.context.window_manager.opentopos.part_index = 3")
     window.wait_for("'accepted' in states().values()")
-    save_viewport(window, "review", 484)
+    window.do("compose(0.25)")
+    save_viewport(window, "review", 452)
 
 
 def finish(window: Window, finished: Path | None, folder: Path) -> None:
@@ -134,13 +145,21 @@ def take_results(window: Window) -> None:
     x, below = window.find("opentopos.export(")
     while window.ask("hovered()"):
         window.xdotool("mousemove", x, below := below + 4)
-    toggle_panel(window, below + 20)
-    save_viewport(window, "joints", 508)
+    parameters, parts, joints = (below + 20 + 26 * row for row in range(3))
+    toggle_panel(window, parameters)
+    toggle_panel(window, parts)
+    save_viewport(window, "joints", 534)
 
-    toggle_panel(window, below + 45)
+    toggle_panel(window, joints)
     window.do("bpy.ops.opentopos.rest_pose(); bpy.ops.object.select_all(action='DESELECT')")
-    window.do("bpy.context.scene.opentopos.show_ranges = False; compose(0.03)")
-    save_viewport(window, "result", 816)
+    window.do("bpy.context.scene.opentopos.show_ranges = False; compose(0.08)")
+    save_viewport(window, "result", 752)
+
+    toggle_panel(window, parameters)
+    window.do(MOVE_SLIDERS)
+    window.wait_for(f"not addon('opentopos_addon.client.sliders').current().is_busy and {IS_SHOWN}")
+    window.do("compose(0.25)")
+    save_viewport(window, "parameters", 428)
 
     window.do(f"bpy.context.preferences.addons['{MODULE}'].preferences.backend = 'anthropic'")
     window.do("preferences = viewport(); bpy.context.preferences.active_section = 'ADDONS'")
