@@ -46,6 +46,20 @@ DESIGN = row_of_drawers(8)
 FIXED_PART = "Block1"
 
 
+class RecordedModel:
+    """Gives an example's answers, and notes when each task asked."""
+
+    def __init__(self, name: str) -> None:
+        self.example, self.asked, self._started = find_example(name), dict[str, list[float]](), time.perf_counter()
+
+    def __call__(self, body: Any) -> str:
+        role, _, part = kind_of(body).partition(":")
+        task = {"design": "01_design", "part": "03_part", "judge": "03_judge_part" if part else "06_judge"}[role]
+        self.asked.setdefault(task, []).append(time.perf_counter() - self._started)
+        file = f"{task}{'_' * bool(part)}{part}.{(len(body['messages']) + 1) // 2}.md"
+        return (self.example.folder / "answers" / file).read_text(encoding="utf-8")
+
+
 def timed_command(*arguments: object, environment: dict[str, str] | None = None) -> tuple[float, int]:
     """Seconds, and the most memory that the process tree held, with shared pages counted once where possible."""
     started, peak = time.perf_counter(), 0
@@ -76,20 +90,11 @@ def show(what: str, value: float, target: float, unit: str, detail: str) -> None
 
 def waiting(folder: Path, name: str = "tricycle") -> None:
     """At default settings, with the answers of an example that passed at the first try."""
-    example, started = find_example(name), time.perf_counter()
-    asked: dict[str, list[float]] = {}
-
-    def recorded(body: Any) -> str:
-        role, _, part = kind_of(body).partition(":")
-        task = {"design": "01_design", "part": "03_part", "judge": "03_judge_part" if part else "06_judge"}[role]
-        asked.setdefault(task, []).append(time.perf_counter() - started)
-        file = f"{task}{'_' * bool(part)}{part}.{(len(body['messages']) + 1) // 2}.md"
-        return (example.folder / "answers" / file).read_text(encoding="utf-8")
-
-    seconds, _ = make(folder / name, recorded, CALL_SECONDS, example.prompt)
+    model = RecordedModel(name)
+    seconds, _ = make(folder / name, model, CALL_SECONDS, model.example.prompt)
     critical = CALLS_ON_CRITICAL_PATH * CALL_SECONDS
     show(f"{name} against the model's critical path", seconds / critical, 1.3, "x", f"{seconds:.1f} s, {critical} s")
-    for task, times in asked.items():
+    for task, times in model.asked.items():
         print(f"       {task}: {len(times)} asked from {times[0]:.1f} to {times[-1]:.1f} s")
 
 
