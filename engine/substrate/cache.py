@@ -1,12 +1,14 @@
 """The one disk cache. Its keys include a digest of the product's code, so no entry outlives the code that made it."""
 
 import io
+import threading
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,9 @@ PRODUCT = Path(__file__).parents[2]
 T = TypeVar("T")
 Key = Sequence[Any]  # bytes and JSON-like values
 
+_lock = threading.Lock()
+_entry_locks: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
+
 
 @cache
 def code_digest() -> str:
@@ -29,6 +34,12 @@ def code_digest() -> str:
 
 def cache_key(*inputs: Any) -> str:
     return digest(code_digest(), *inputs)
+
+
+def entry_lock(path: Path) -> threading.Lock:
+    """Held while a slow entry is looked for and made, since renders and exports want it at the same moment."""
+    with _lock:
+        return _entry_locks.setdefault(path, threading.Lock())
 
 
 @cache

@@ -46,7 +46,7 @@ def surfaces_of(workspace: Workspace, assembly: Assembly) -> dict[str, list[Surf
     """By instance; empty for one that has no mesh."""
     surfaces: dict[str, list[Surface]] = {name: [] for name in assembly.instances}
     shared: dict[tuple[str, bool, tuple[Material, ...]], list[Surface]] = {}
-    for name in assembly.meshes:
+    for name in reversed(list(assembly.meshes)):  # renders bake wear from the other end, so two cores share it
         mesh, materials = weathered(workspace, assembly, name)
         looks = tuple(_exported(workspace, material) for material in materials)
         mirrored = is_mirrored(assembly.instances[name])

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from ...asset.materials import Material, srgb
 from ...geometry.arrays import Array
-from ...substrate.cache import cache_key
+from ...substrate.cache import cache_key, entry_lock
 from ...substrate.errors import InputError
 from ...substrate.files import digest, replacing
 from ...substrate.workspace import Workspace
@@ -83,8 +83,9 @@ def texture_maps(workspace: Workspace, material: Material) -> TextureMaps:
             return None
         key = cache_key(material.pattern, draw.__name__, inputs)
         path = workspace.cache("textures", f"{material.pattern}_{key}.jpg")
-        if not path.is_file():
-            _save(path, draw(field, material))
+        with entry_lock(path):
+            if not path.is_file():
+                _save(path, draw(field, material))
         return path
 
     return TextureMaps(

@@ -1,6 +1,7 @@
 """Maps of its own for a part whose material has aged, since wear follows the part's edges and cavities."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 
@@ -14,7 +15,7 @@ from ...geometry.arrays import Array, cross, dots, unit
 from ...geometry.mesh import Mesh
 from ...geometry.rays import Rays, scattered
 from ...geometry.shading import interpolated, neighbouring_half_edges, smooth_shaded
-from ...substrate.cache import Cache, cache_key, load_arrays, save_arrays
+from ...substrate.cache import Cache, cache_key, entry_lock, load_arrays, save_arrays
 from ...substrate.files import digest
 from ...substrate.progress import checkpoint
 from ...substrate.workspace import Workspace
@@ -72,13 +73,14 @@ def weathered(
         [maps.base_color, maps.metallic_roughness, maps.normal],
         Cache(workspace, "textures").path([key], ".npz"),
     )
-    if not (stored := load_arrays(layout)) or not all(file and file.is_file() for file in files):
-        if not may_bake:
-            return mesh, materials
-        uvs, images = _baked(workspace, mesh, materials, is_aged, size)
-        for file, image in zip(filter(None, files), images, strict=True):
-            save_map(file, image)
-        save_arrays(layout, stored := {"uvs": uvs})
+    with entry_lock(layout) if may_bake else nullcontext():
+        if not (stored := load_arrays(layout)) or not all(file and file.is_file() for file in files):
+            if not may_bake:
+                return mesh, materials
+            uvs, images = _baked(workspace, mesh, materials, is_aged, size)
+            for file, image in zip(filter(None, files), images, strict=True):
+                save_map(file, image)
+            save_arrays(layout, stored := {"uvs": uvs})
     layer = np.array(mesh.uv_maps[WEATHERED_UVS]) if WEATHERED_UVS in mesh.uv_maps else mesh_uvs(mesh, materials)
     layer[is_aged] = stored["uvs"]
     return replace(mesh, uv_maps={**mesh.uv_maps, WEATHERED_UVS: layer}), shown

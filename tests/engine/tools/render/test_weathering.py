@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -119,3 +121,11 @@ def test_a_triangles_texels_cover_it_and_lie_where_their_weights_say(uvs):
     rows, columns = np.divmod(texels.indices[inside], 32)
     places = uvs[0, 0] + weights[inside] @ (uvs[0, 1:] - uvs[0, 0])
     assert places == pytest.approx(np.c_[columns + 0.5, 31.5 - rows] / 32, abs=1e-3)
+
+
+def test_exports_that_run_side_by_side_bake_a_part_once(workspace, monkeypatch):
+    bakes, bake, assembly = [], weathering._baked, step("rusty painted steel")
+    monkeypatch.setattr(weathering, "_baked", lambda *given: bakes.append(1) or bake(*given))
+    with ThreadPoolExecutor(3) as pool:
+        shown = list(pool.map(lambda _: weathering.weathered(workspace, assembly, "Step"), range(3)))
+    assert len(bakes) == 1 and all(materials[0].baked for _, materials in shown)
