@@ -10,6 +10,7 @@ import yaml
 from opentopos.engine.asset.patch import patch_design
 from opentopos.engine.collision.shapes import Shape
 from opentopos.engine.geometry.mesh import Mesh
+from opentopos.engine.orchestrator.ranges import fit_ranges
 from opentopos.engine.substrate.errors import InputError
 from opentopos.engine.substrate.workspace import Workspace
 from opentopos.engine.tools.modelling.part_builds import PartError, build_part, build_with_values
@@ -174,13 +175,17 @@ def test_a_range_that_fails_is_narrowed_and_the_asset_stands(runs, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_cancel_during_the_check_of_the_family_leaves_the_asset_passed(runs):
+def test_a_cancel_during_the_check_of_the_family_leaves_the_asset_passed(runs, monkeypatch):
     def listen(event):
         if "Checking its family" in event.get("message", ""):
             assert json.loads((runs.root / "run_report.json").read_bytes())["passed"]
             host.cancel.set()
-            time.sleep(0.3)
 
+    def once_the_run_knows(run, seconds):
+        assert run.cancel.wait(60)
+        fit_ranges(run, seconds)
+
+    monkeypatch.setattr("opentopos.engine.workflows.make.fit_ranges", once_the_run_knows)
     host = runs.host(listener=listen)
     result = runs.make(modeller(), host)
     assert result.exit_status == 0 and "cut short after no settings" in result.report["notes"][0]
