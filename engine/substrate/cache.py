@@ -23,7 +23,7 @@ T = TypeVar("T")
 Key = Sequence[Any]  # bytes and JSON-like values
 
 _lock = threading.Lock()
-_entry_locks: "WeakValueDictionary[Path, threading.Lock]" = WeakValueDictionary()
+_entry_locks: "WeakValueDictionary[Path | str, threading.Lock]" = WeakValueDictionary()
 
 
 @cache
@@ -36,10 +36,10 @@ def cache_key(*inputs: Any) -> str:
     return digest(code_digest(), *inputs)
 
 
-def entry_lock(path: Path) -> threading.Lock:
+def entry_lock(entry: Path | str) -> threading.Lock:
     """Held while a slow entry is looked for and made, since renders and exports want it at the same moment."""
     with _lock:
-        return _entry_locks.setdefault(path, threading.Lock())
+        return _entry_locks.setdefault(entry, threading.Lock())
 
 
 @cache

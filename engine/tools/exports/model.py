@@ -1,7 +1,6 @@
 """The asset as a simulator sees it. The URDF, MJCF and USD exports spell this out, each in its own way."""
 
 import re
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -18,6 +17,7 @@ from ...geometry.hulls import area_vectors
 from ...geometry.transforms import frame_along
 from ...motion.joint_tree import Motion
 from ...motion.mechanism import Mechanism
+from ...substrate.cache import entry_lock
 from ...substrate.workspace import Workspace
 from ..flexible.skins import skins_of
 from ..physics.colliders import colliders_of
@@ -109,16 +109,13 @@ class Model:
         return combined([link.inertial.transformed(link.offset_in(links[0])) for link in links])
 
 
-_lock = threading.Lock()
-_slots: WeakKeyDictionary[Assembly, tuple[threading.Lock, dict[str, Model]]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[Assembly, dict[str, Model]] = WeakKeyDictionary()
 
 
 def model_of(workspace: Workspace, assembly: Assembly) -> Model:
     """Exports that run side by side share one."""
-    with _lock:
-        building, built = _slots.setdefault(assembly, (threading.Lock(), {}))
-    key = asset_key(workspace, assembly)
-    with building:
+    with entry_lock(key := asset_key(workspace, assembly)):
+        built = _built.setdefault(assembly, {})
         if key not in built:
             # Built on a copy: a model that held the assembly itself would keep its own entry alive.
             built[key] = _build(workspace, Assembly(*(getattr(assembly, field.name) for field in fields(assembly))))
